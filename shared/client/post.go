@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/topk/topk/shared/internal/wait"
 )
 
 const (
@@ -79,10 +81,8 @@ func (c *Client) pause(ctx context.Context, cause error, backoff time.Duration, 
 	if c.options.OnRetry != nil {
 		c.options.OnRetry(cause, pause)
 	}
-	select {
-	case <-ctx.Done():
-		return fmt.Errorf("%w, after: %w", ctx.Err(), cause)
-	case <-time.After(pause):
+	if err := wait.For(ctx, pause); err != nil {
+		return fmt.Errorf("%w, after: %w", err, cause)
 	}
 	// Timers stop while a machine sleeps, but the server's memory of the key runs out by the wall clock.
 	if time.Now().Round(0).Sub(deadline) > requestTimeout {

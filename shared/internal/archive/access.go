@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/internal/store"
+	"github.com/topk/topk/shared/internal/wait"
 )
 
 // Access is one deployment's archive and store, as the audit, replay and exact answers use them.
@@ -24,13 +25,5 @@ func NewAccess(st store.Store, files Files, engine Engine, flush func(context.Co
 	if flush == nil {
 		flush = func(context.Context) error { return nil }
 	}
-	return Access{Store: st, Files: files, Engine: engine, Flush: flush, Now: time.Now, Sleep: sleep}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
+	return Access{Store: st, Files: files, Engine: engine, Flush: flush, Now: time.Now, Sleep: wait.For}
 }

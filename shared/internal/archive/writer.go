@@ -16,6 +16,7 @@ import (
 	"github.com/topk/topk/shared/internal/archive/layout"
 	"github.com/topk/topk/shared/internal/row"
 	"github.com/topk/topk/shared/internal/stream"
+	"github.com/topk/topk/shared/internal/wait"
 )
 
 // Reader is the Writer's name among the stream's readers.
@@ -69,16 +70,14 @@ func NewWriter(dir Dir, source Source, log *slog.Logger) *Writer {
 // Run follows the stream until the context ends, and then flushes. It logs other failures and tries again.
 func (w *Writer) Run(ctx context.Context) error {
 	w.sweep()
-	for wait := pollEvery; ; {
-		select {
-		case <-ctx.Done():
+	for pause := pollEvery; ; {
+		if wait.For(ctx, pause) != nil {
 			return w.Flush(context.WithoutCancel(ctx))
-		case <-time.After(wait):
 		}
-		wait = pollEvery
+		pause = pollEvery
 		if err := w.advance(ctx, false); err != nil && ctx.Err() == nil {
 			w.log.Error("the archive cannot be written; its events wait on the stream", "error", err)
-			wait = retryEvery
+			pause = retryEvery
 		}
 	}
 }

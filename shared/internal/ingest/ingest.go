@@ -18,6 +18,7 @@ import (
 	"github.com/topk/topk/shared/internal/row"
 	"github.com/topk/topk/shared/internal/store"
 	"github.com/topk/topk/shared/internal/stream"
+	"github.com/topk/topk/shared/internal/wait"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -69,7 +70,7 @@ func New(config Config) *Service {
 		config.Random = rand.Reader
 	}
 	if config.Sleep == nil {
-		config.Sleep = sleep
+		config.Sleep = wait.For
 	}
 	return &Service{config: config, parser: event.NewParser(config.Boards), large: make(chan struct{}, maxLargeBodies)}
 }
@@ -192,13 +193,4 @@ func (s *Service) random(b []byte) error {
 
 func storeDown(cause error) error {
 	return fault.New(fault.Unavailable, "store_unavailable", "the store did not answer, and this attempt counted nothing; repeat the request").Because(cause)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

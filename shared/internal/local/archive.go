@@ -13,6 +13,7 @@ import (
 	"github.com/topk/topk/shared/internal/service"
 	"github.com/topk/topk/shared/internal/store"
 	"github.com/topk/topk/shared/internal/store/remotestore"
+	"github.com/topk/topk/shared/internal/wait"
 	"github.com/topk/topk/shared/internal/window"
 )
 
@@ -96,7 +97,7 @@ func (p *Pipeline) AuditIfDue(ctx context.Context) error {
 
 // auditNightly waits first, so that a short run is spared it and a backlog can drain.
 func (p *Pipeline) auditNightly(ctx context.Context) {
-	for pause(ctx, auditCheck) {
+	for wait.For(ctx, auditCheck) == nil {
 		if err := p.AuditIfDue(ctx); err != nil && ctx.Err() == nil {
 			p.logger.Error("could not audit", "error", err)
 		}

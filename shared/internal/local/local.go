@@ -20,6 +20,7 @@ import (
 	"github.com/topk/topk/shared/internal/store"
 	"github.com/topk/topk/shared/internal/store/pebblestore"
 	"github.com/topk/topk/shared/internal/stream/pebblestream"
+	"github.com/topk/topk/shared/internal/wait"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -106,7 +107,7 @@ func (p *Pipeline) openStores(ctx context.Context) error {
 func (p *Pipeline) openDB(ctx context.Context) (err error) {
 	for tries := 0; ; tries++ {
 		p.db, err = pebbledb.Open(filepath.Join(p.dir, "db"))
-		if !errors.Is(err, pebbledb.ErrLocked) || tries == 5 || !pause(ctx, 100*time.Millisecond) {
+		if !errors.Is(err, pebbledb.ErrLocked) || tries == 5 || wait.For(ctx, 100*time.Millisecond) != nil {
 			return err
 		}
 	}
@@ -123,15 +124,3 @@ func (p *Pipeline) Store() store.Store { return p.store }
 
 // Close releases the folder. Run must have returned. What is accepted and not yet counted stays on the stream.
 func (p *Pipeline) Close() error { return p.db.Close() }
-
-// pause returns false if the context ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

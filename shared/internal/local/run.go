@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/internal/stream"
+	"github.com/topk/topk/shared/internal/wait"
 )
 
 const (
@@ -121,9 +122,9 @@ func (p *Pipeline) round(ctx context.Context) (time.Duration, error) {
 }
 
 // repeat logs a failure when it starts or changes, not on every try.
-func (p *Pipeline) repeat(ctx context.Context, job string, do func(context.Context) (wait time.Duration, err error)) {
+func (p *Pipeline) repeat(ctx context.Context, job string, do func(context.Context) (pause time.Duration, err error)) {
 	for last := ""; ; {
-		wait, err := do(ctx)
+		pause, err := do(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -136,9 +137,9 @@ func (p *Pipeline) repeat(ctx context.Context, job string, do func(context.Conte
 			p.logger.Info("able to " + job + " again")
 		}
 		if err != nil {
-			wait = p.timing.Tick
+			pause = p.timing.Tick
 		}
-		if !pause(ctx, wait) {
+		if wait.For(ctx, pause) != nil {
 			return
 		}
 	}

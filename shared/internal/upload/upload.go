@@ -13,6 +13,7 @@ import (
 
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/source"
+	"github.com/topk/topk/shared/internal/wait"
 )
 
 // MaxBatch is the most rejections that the server will list for one request.
@@ -125,12 +126,7 @@ func (s *Sender) waitOutLimit(ctx context.Context, cause error, journal *Journal
 		return cause
 	}
 	s.Report.Note(fmt.Sprintf("waiting %s: %v", refusal.RetryAfter, cause))
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(refusal.RetryAfter):
-		return nil
-	}
+	return wait.For(ctx, refusal.RetryAfter)
 }
 
 // rejections puts the server's with the reader's, by line.

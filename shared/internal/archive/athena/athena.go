@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/athena"
 	"github.com/aws/aws-sdk-go-v2/service/athena/types"
+
+	"github.com/topk/topk/shared/internal/wait"
 )
 
 const (
@@ -106,10 +108,8 @@ func (e *Engine) start(ctx context.Context, sql string) (*string, error) {
 
 func (e *Engine) wait(ctx context.Context, id *string) error {
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
-		select {
-		case <-ctx.Done():
-			return e.abandon(ctx, id, ctx.Err())
-		case <-time.After(pause):
+		if err := wait.For(ctx, pause); err != nil {
+			return e.abandon(ctx, id, err)
 		}
 		reply, err := e.client.GetQueryExecution(ctx, &athena.GetQueryExecutionInput{QueryExecutionId: id})
 		if err != nil {

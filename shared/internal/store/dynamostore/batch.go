@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/topk/topk/shared/internal/store"
+	"github.com/topk/topk/shared/internal/wait"
 )
 
 const (
@@ -73,10 +73,8 @@ func (s *Store) getBatch(ctx context.Context, keys []attributes, keep func(store
 		if failures++; failures == maxAttempts {
 			return fmt.Errorf("DynamoDB left %d keys unprocessed %d times; the table is being throttled", len(keys), failures)
 		}
-		select {
-		case <-time.After(pause(failures)):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wait.For(ctx, pause(failures)); err != nil {
+			return err
 		}
 	}
 	return nil
