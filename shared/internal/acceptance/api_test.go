@@ -1,10 +1,13 @@
 package acceptance
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -169,6 +172,34 @@ func TestTheETagChangesOnlyWithTheList(t *testing.T) {
 	h.Step()
 	if w := h.Do("GET", "/api/v1/topk", nil, "If-None-Match", first.Get("ETag")); w.Code != 200 || !strings.HasPrefix(w.Header().Get("ETag"), `W/"`) {
 		t.Errorf("a changed list gives %d, %v", w.Code, w.Header())
+	}
+}
+
+func TestLongAnswersAreGzippedForThoseWhoAsk(t *testing.T) {
+	h := harness.New(t, "")
+	h.Send(oneOffs("item", 500, event{})...)
+	h.Step()
+	for _, c := range []struct {
+		query, accept string
+		gzipped       bool
+	}{
+		{"k=500", "gzip", true}, {"k=500&format=csv", "br, GZIP ; q=0.5", true}, {"k=500&exclude=item000001", "gzip", true},
+		{"k=500", "gzip;q=0", false}, {"k=500", "br", false}, {"k=3", "gzip", false},
+	} {
+		plain, w := h.Do("GET", "/api/v1/topk?"+c.query, nil), h.Do("GET", "/api/v1/topk?"+c.query, nil, "Accept-Encoding", c.accept)
+		if gzipped := w.Header().Get("Content-Encoding") == "gzip"; gzipped != c.gzipped || !slices.Contains(w.Header().Values("Vary"), "Accept-Encoding") {
+			t.Fatalf("%+v: the headers are %v", c, w.Header())
+		}
+		var body io.Reader = w.Body
+		if c.gzipped {
+			var err error
+			if body, err = gzip.NewReader(body); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got, err := io.ReadAll(body); err != nil || plain.Code != 200 || string(got) != plain.Body.String() {
+			t.Errorf("%+v: got %.80q (%v), want %.80q", c, got, err, plain.Body)
+		}
 	}
 }
 

@@ -82,7 +82,7 @@ func Events(ingest Acceptor, guard Guard, logger *slog.Logger) http.Handler {
 
 // Questions serves every other route of the API. Replies may be cached for maxAge.
 func Questions(answers *reader.Reader, guard Guard, maxAge time.Duration, logger *slog.Logger) http.Handler {
-	q := questions{reader: answers, guard: guard, maxAge: maxAge, bodies: newBodies()}
+	q := questions{reader: answers, guard: guard, maxAge: maxAge, bodies: newBodies(answers)}
 	return router{routes{
 		"/api/v1/topk":      {http.MethodGet: q.ask(question.Top), http.MethodPost: q.ask(question.Top)},
 		"/api/v1/trending":  {http.MethodGet: q.ask(question.Trending), http.MethodPost: q.ask(question.Trending)},

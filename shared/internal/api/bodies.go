@@ -1,45 +1,89 @@
 package api
 
 import (
+	"bytes"
+	"context"
+	"sync"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/topk/topk/shared/client"
+	"github.com/topk/topk/shared/internal/csvout"
 	"github.com/topk/topk/shared/internal/question"
+	"github.com/topk/topk/shared/internal/reader"
 )
 
 const keptBodies = 32
 
-// bodies keeps the latest lists as JSON, since encoding a long one is most of the cost of a read.
-type bodies struct{ kept *lru.Cache[bodyKey, []byte] }
+// body is an answer, ready to send. Its bytes must not be changed.
+type body struct {
+	client.Answer
+	etag    string
+	plain   []byte
+	gzipped func() []byte
+}
 
-// bodyKey is all that a reply depends on. The tag stands for its counts, and leaves out its times.
+// bodies keeps the latest lists encoded, since building a long one is most of the cost of a read.
+type bodies struct {
+	reader *reader.Reader
+	kept   *lru.Cache[bodyKey, *body]
+}
+
+// bodyKey is all that a list's reply depends on.
 type bodyKey struct {
-	question.Subject
-	k                   int
-	tag                 string
-	from, to, generated int64
+	version    uint64
+	k          int
+	csv, stale bool
 }
 
-func newBodies() *bodies {
-	kept, _ := lru.New[bodyKey, []byte](keptBodies) // It fails only on a size below 1.
-	return &bodies{kept}
+func newBodies(r *reader.Reader) bodies {
+	kept, _ := lru.New[bodyKey, *body](keptBodies) // It fails only on a size below 1.
+	return bodies{reader: r, kept: kept}
 }
 
-// encode returns bytes that must not be changed.
-func (b *bodies) encode(q question.Question, reply any, a client.Answer, tag string) ([]byte, error) {
-	if len(q.Exclude) > 0 || q.Kind == question.Count {
-		return marshal(reply)
+func (bs bodies) answer(ctx context.Context, q question.Question) (*body, error) {
+	if q.Kind == question.Count {
+		count, err := bs.reader.Count(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		return encode(count, count.Answer, q.CSV)
 	}
-	key := bodyKey{Subject: q.Subject, k: q.K, tag: tag, to: a.To.Unix(), generated: a.Generated.Unix()}
-	if a.From != nil {
-		key.from = a.From.Unix()
+	l, err := bs.reader.List(ctx, q)
+	if err != nil {
+		return nil, err
 	}
-	if body, ok := b.kept.Get(key); ok {
-		return body, nil
+	key := bodyKey{version: l.Version, k: q.K, csv: q.CSV, stale: l.Stale}
+	if b, ok := bs.kept.Get(key); ok {
+		return b, nil
 	}
-	body, err := marshal(reply)
-	if err == nil {
-		b.kept.Add(key, body)
+	b, err := encode(listReply(q.Kind, l), l.Answer, q.CSV)
+	if err == nil && l.Version != 0 {
+		bs.kept.Add(key, b)
 	}
-	return body, err
+	return b, err
+}
+
+func listReply(kind question.Kind, l reader.Listing) any {
+	switch kind {
+	case question.Trending:
+		return l.Trending()
+	case question.Groups:
+		return l.Groups()
+	default:
+		return l.Top()
+	}
+}
+
+func encode(reply any, a client.Answer, csv bool) (b *body, err error) {
+	b = &body{Answer: a, etag: etag(reply, a, csv)}
+	b.gzipped = sync.OnceValue(func() []byte { return compress(b.plain) })
+	if !csv {
+		b.plain, err = marshal(reply)
+		return b, err
+	}
+	var text bytes.Buffer
+	err = csvout.Write(&text, reply)
+	b.plain = text.Bytes()
+	return b, err
 }

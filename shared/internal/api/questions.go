@@ -1,8 +1,6 @@
 package api
 
 import (
-	"bytes"
-	"context"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -10,7 +8,6 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/client"
-	"github.com/topk/topk/shared/internal/csvout"
 	"github.com/topk/topk/shared/internal/fault"
 	"github.com/topk/topk/shared/internal/question"
 	"github.com/topk/topk/shared/internal/reader"
@@ -21,7 +18,7 @@ type questions struct {
 	reader *reader.Reader
 	guard  Guard
 	maxAge time.Duration
-	bodies *bodies
+	bodies bodies
 }
 
 func (qs questions) ask(kind question.Kind) handler {
@@ -30,7 +27,7 @@ func (qs questions) ask(kind question.Kind) handler {
 		if err != nil {
 			return err
 		}
-		reply, answer, err := qs.answer(r.Context(), q)
+		b, err := qs.bodies.answer(r.Context(), q)
 		if err != nil {
 			return err
 		}
@@ -40,20 +37,28 @@ func (qs questions) ask(kind question.Kind) handler {
 			h.Set("Access-Control-Allow-Origin", "*")
 		}
 		h.Set("Cache-Control", audience+", max-age="+strconv.Itoa(int(qs.maxAge.Seconds())))
-		h.Set("ETag", etag(reply, answer, q.CSV))
-		if r.Method != http.MethodPost && matches(r.Header.Values("If-None-Match"), h.Get("ETag")) {
-			w.WriteHeader(http.StatusNotModified)
-			return nil
-		}
-		if q.CSV {
-			return writeCSV(w, kind, reply, answer)
-		}
-		body, err := qs.bodies.encode(q, reply, answer, h.Get("ETag"))
-		if err == nil {
-			write(w, http.StatusOK, "application/json", body)
-		}
-		return err
+		send(w, r, q, b)
+		return nil
 	}
+}
+
+func send(w http.ResponseWriter, r *http.Request, q question.Question, b *body) {
+	h, contentType, content := w.Header(), "application/json", b.plain
+	h.Set("ETag", b.etag)
+	h.Add("Vary", "Accept-Encoding")
+	if r.Method != http.MethodPost && matches(r.Header.Values("If-None-Match"), b.etag) {
+		w.WriteHeader(http.StatusNotModified)
+		return
+	}
+	if q.CSV {
+		contentType = "text/csv; charset=utf-8"
+		describeCSV(h, q.Kind, b.Answer)
+	}
+	if len(content) >= gzipFrom && acceptsGzip(r) {
+		content = b.gzipped()
+		h.Set("Content-Encoding", "gzip")
+	}
+	write(w, http.StatusOK, contentType, content)
 }
 
 // admit reads a question that the caller may ask. One who may not learns nothing else, not even which boards there are.
@@ -89,30 +94,8 @@ func unknownBoard(name string, boards settings.Boards, caller Caller, scope Scop
 	return fault.New(fault.Invalid, "unknown_board", "there is no board %s; declare it in the settings, or name one of: %s", fault.Quote(name), strings.Join(known, ", "))
 }
 
-func (qs questions) answer(ctx context.Context, q question.Question) (any, client.Answer, error) {
-	switch q.Kind {
-	case question.Trending:
-		reply, err := qs.reader.Trending(ctx, q)
-		return reply, reply.Answer, err
-	case question.Count:
-		reply, err := qs.reader.Count(ctx, q)
-		return reply, reply.Answer, err
-	case question.Groups:
-		reply, err := qs.reader.Groups(ctx, q)
-		return reply, reply.Answer, err
-	default:
-		reply, err := qs.reader.Top(ctx, q)
-		return reply, reply.Answer, err
-	}
-}
-
-// writeCSV puts in headers what CSV has no place for, so that a stale list never passes for a fresh one.
-func writeCSV(w http.ResponseWriter, kind question.Kind, reply any, a client.Answer) error {
-	var body bytes.Buffer
-	if err := csvout.Write(&body, reply); err != nil {
-		return err
-	}
-	h := w.Header()
+// describeCSV puts in headers what CSV has no place for, so that a stale list never passes for a fresh one.
+func describeCSV(h http.Header, kind question.Kind, a client.Answer) {
 	h.Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.csv"`, kind))
 	h.Set("Topk-Stale", strconv.FormatBool(a.Stale))
 	h.Set("Topk-Total", strconv.FormatUint(a.Total, 10))
@@ -120,8 +103,6 @@ func writeCSV(w http.ResponseWriter, kind question.Kind, reply any, a client.Ans
 	if a.From != nil {
 		h.Set("Topk-From", a.From.Format(time.RFC3339))
 	}
-	write(w, http.StatusOK, "text/csv; charset=utf-8", body.Bytes())
-	return nil
 }
 
 func (qs questions) status(w http.ResponseWriter, r *http.Request) error {

@@ -188,7 +188,8 @@ func (a Auditor) compare(ctx context.Context, name string, span Span) (Board, er
 func (a Auditor) served(ctx context.Context, name string, span Span) (client.TopList, error) {
 	reader := service.New(service.Deps{Settings: a.Settings, Timing: service.AWSTiming, Store: a.Store, Cache: memcache.New(), Now: a.Now}).Answers()
 	when := question.When{Form: question.Range, From: span.From.Unix(), End: span.To.Unix(), HasEnd: true}
-	return reader.Top(ctx, question.Question{Subject: question.Subject{Kind: question.Top, Board: name, When: when}, K: listLength})
+	list, err := reader.List(ctx, question.Question{Subject: question.Subject{Kind: question.Top, Board: name, When: when}, K: listLength})
+	return list.Top(), err
 }
 
 // storeDays stores each day whose arrivals are all in, and returns the first that is not stored.

@@ -137,7 +137,8 @@ func (s *simulation) lastHour(ctx context.Context) (client.TopList, error) {
 	if err = errors.Join(err, s.tick(ctx)); err != nil {
 		return client.TopList{}, err
 	}
-	return s.service.Answers().Top(ctx, q)
+	list, err := s.service.Answers().List(ctx, q)
+	return list.Top(), err
 }
 
 // watchedStore notes what is written.

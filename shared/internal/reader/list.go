@@ -6,15 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/topk/topk/shared/client"
-	"github.com/topk/topk/shared/internal/blocklist"
 	"github.com/topk/topk/shared/internal/cache"
 	"github.com/topk/topk/shared/internal/fault"
 	"github.com/topk/topk/shared/internal/lists"
 	"github.com/topk/topk/shared/internal/memo"
 	"github.com/topk/topk/shared/internal/metrics"
 	"github.com/topk/topk/shared/internal/question"
-	"github.com/topk/topk/shared/internal/rank"
 )
 
 // listed is a list before anything is hidden from it.
@@ -24,40 +21,6 @@ type listed struct {
 	stale      bool
 	// ranked spares the sorting for every reader who excludes nothing.
 	ranked atomic.Pointer[ranked]
-}
-
-type ranked struct {
-	blocked *blocklist.Set
-	rank.Ranking
-}
-
-func (l *listed) ranking(blocked *blocklist.Set, exclude []string) rank.Ranking {
-	if len(exclude) > 0 {
-		excluded := make(map[string]bool, len(exclude))
-		for _, id := range exclude {
-			excluded[id] = true
-		}
-		return l.Rank(func(id string) bool { return excluded[id] || blocked.Has(id) })
-	}
-	held := l.ranked.Load()
-	if held == nil || held.blocked != blocked {
-		held = &ranked{blocked, l.Rank(blocked.Has)}
-		l.ranked.Store(held)
-	}
-	return held.Ranking
-}
-
-// first answers a question that has a list.
-func (r *Reader) first(ctx context.Context, q question.Question) (client.Answer, lists.Header, rank.List, error) {
-	l, stale, err := r.list(ctx, q.Subject)
-	blocked := &blocklist.Set{}
-	if err == nil && q.Kind != question.Groups {
-		blocked, err = r.Blocklists.Of(ctx, q.Board)
-	}
-	if err != nil {
-		return client.Answer{}, lists.Header{}, rank.List{}, err
-	}
-	return answer(q.Subject, l.Header, l.Total, stale), l.Header, l.ranking(blocked, q.Exclude).First(q.K), nil
 }
 
 // errSpare means that a generation has just gone live, and has no list to trust until the next tick.
@@ -132,37 +95,4 @@ func (r *Reader) fetch(ctx context.Context, s question.Subject, last *listed) (*
 		return last, nil
 	}
 	return &listed{Edition: last.Edition, generation: last.generation, stale: next.stale}, nil
-}
-
-// Top answers what is most frequent.
-func (r *Reader) Top(ctx context.Context, q question.Question) (client.TopList, error) {
-	a, _, list, err := r.first(ctx, q)
-	out := client.TopList{Answer: a, UnlistedMax: list.Residual, Truncated: list.Cut, Items: make([]client.TopItem, len(list.Items))}
-	for i, c := range list.Items {
-		out.Items[i] = client.TopItem{Rank: i + 1, ItemID: c.ID, ApproxCount: c.Max, MinCount: c.Min, Guaranteed: c.Min >= list.Residual}
-	}
-	return out, err
-}
-
-// Trending answers what is rising.
-func (r *Reader) Trending(ctx context.Context, q question.Question) (client.TrendList, error) {
-	a, h, list, err := r.first(ctx, q)
-	out := client.TrendList{Answer: a, Method: "decay", UnlistedMax: list.Residual, Truncated: list.Cut, Items: make([]client.TrendItem, len(list.Items))}
-	if q.HalfLife == 0 {
-		out.Method, out.BaselineFrom, out.BaselineTo, out.BaselineComplete = "ratio", new(second(h.BaselineFrom)), new(second(h.From)), h.BaselineComplete
-	}
-	for i, c := range list.Items {
-		out.Items[i] = client.TrendItem{Rank: i + 1, ItemID: c.ID, ApproxCount: c.Max, MinCount: c.Min, Score: c.Score, BaselineCount: c.Baseline}
-	}
-	return out, err
-}
-
-// Groups answers which groups are largest.
-func (r *Reader) Groups(ctx context.Context, q question.Question) (client.GroupList, error) {
-	a, _, list, err := r.first(ctx, q)
-	out := client.GroupList{Answer: a, UnlistedMax: list.Residual, Groups: make([]client.GroupTotal, len(list.Items))}
-	for i, c := range list.Items {
-		out.Groups[i] = client.GroupTotal{Rank: i + 1, Group: c.ID, Total: c.Min}
-	}
-	return out, err
 }

@@ -80,21 +80,24 @@ func (p *process) answer(q question.Question) (reply, error) {
 		c, err := reader.Count(ctx, q)
 		return reply{Answer: c.Answer, rows: []client.TopItem{{ItemID: c.ItemID, MinCount: c.MinCount, ApproxCount: c.ApproxCount}}}, err
 	case question.Groups:
-		list, err := reader.Groups(ctx, q)
+		l, err := reader.List(ctx, q)
+		list := l.Groups()
 		r := reply{Answer: list.Answer, unlisted: &list.UnlistedMax}
 		for _, g := range list.Groups {
 			r.rows = append(r.rows, client.TopItem{ItemID: g.Group, MinCount: g.Total, ApproxCount: g.Total})
 		}
 		return r, err
 	case question.Trending:
-		list, err := reader.Trending(ctx, q)
+		l, err := reader.List(ctx, q)
+		list := l.Trending()
 		r := reply{Answer: list.Answer}
 		for _, item := range list.Items {
 			r.rows = append(r.rows, client.TopItem{ItemID: item.ItemID, MinCount: item.MinCount, ApproxCount: item.ApproxCount})
 		}
 		return r, err
 	default:
-		list, err := reader.Top(ctx, q)
+		l, err := reader.List(ctx, q)
+		list := l.Top()
 		return reply{Answer: list.Answer, rows: list.Items, unlisted: &list.UnlistedMax}, err
 	}
 }
