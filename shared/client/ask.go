@@ -35,9 +35,9 @@ func (c *Client) Series(ctx context.Context, q Query, itemID, step string) (Coun
 	return ask[Count](ctx, c, http.MethodGet, "count", params)
 }
 
-// Groups lists a board's k largest groups. Zero means the server's default.
-func (c *Client) Groups(ctx context.Context, q Query, k int) (GroupList, error) {
-	return ask[GroupList](ctx, c, http.MethodGet, "groups", ListOptions{K: k}.addTo(q.values()))
+// Groups lists a board's largest groups. The query must not name a Group.
+func (c *Client) Groups(ctx context.Context, q Query, options GroupOptions) (GroupList, error) {
+	return ask[GroupList](ctx, c, http.MethodGet, "groups", ListOptions{K: options.K}.addTo(q.values()))
 }
 
 // Status describes the deployment's boards and health.

@@ -1,6 +1,8 @@
 // Package client sends events to a topk deployment and asks it questions.
 //
 // A [Client] makes single requests. A [Producer] sends events in the background, in batches.
+//
+// Later releases may add fields to any struct here, so name the fields in a literal.
 package client
 
 import (

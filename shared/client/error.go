@@ -20,7 +20,8 @@ type Error struct {
 	// Status is the HTTP status.
 	Status int
 	// Code is stable, for programs. It is empty when the reply was not the API's own.
-	Code    string
+	Code string
+	// Message names the cause and the cure, for people. Its wording may change.
 	Message string
 	// RetryAfter is the pause that the server asked for, or zero.
 	RetryAfter time.Duration
@@ -57,5 +58,3 @@ func retryAfter(header string) time.Duration {
 func foreignReply(body []byte) error {
 	return fmt.Errorf("the reply %s is not the API's; check that the URL is a topk server's", fault.Quote(string(body)))
 }
-
-func (e EventError) Error() string { return e.Message }

@@ -86,7 +86,7 @@ func TestEveryQuestion(t *testing.T) {
 	if count := must(c.Series(ctx, client.Query{Board: "b", Window: "3h"}, odd, "1h")); count.MinCount != 30 || count.Series[len(count.Series)-1].MinCount != 30 {
 		t.Errorf("series: %+v", count)
 	}
-	if groups := must(c.Groups(ctx, q, 5)); len(groups.Groups) != 1 || groups.Groups[0].Total != 30 {
+	if groups := must(c.Groups(ctx, q, client.GroupOptions{K: 5})); len(groups.Groups) != 1 || groups.Groups[0].Total != 30 {
 		t.Errorf("groups: %+v", groups)
 	}
 	if status := must(c.Status(ctx)); status.Boards[0].Name != "b" {

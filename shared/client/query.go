@@ -31,6 +31,12 @@ type ListOptions struct {
 	Exclude []string
 }
 
+// GroupOptions shape a list of groups.
+type GroupOptions struct {
+	// K is the length, from 1 to 1,000. Zero means 10.
+	K int
+}
+
 // TrendOptions shape a trending list. Fields left unset take the board's defaults.
 type TrendOptions struct {
 	ListOptions

@@ -9,17 +9,20 @@ import (
 type Receipt struct {
 	Accepted int `json:"accepted"`
 	Rejected int `json:"rejected"`
-	// Errors lists the first 100 rejected events.
+	// Errors lists the first rejected events: 100, or Batch.MaxErrors.
 	Errors []EventError `json:"errors"`
 }
 
 // EventError says why one event was rejected.
 type EventError struct {
-	// Index is the event's place in the request, from 0.
-	Index   int    `json:"index"`
+	// Index is the event's place in the request, from 0. In a Drop it is -1 if the server did not list the event.
+	Index int `json:"index"`
+	// Code is stable, for programs, and Message is for people.
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
+
+func (e EventError) Error() string { return e.Message }
 
 // Answer is what every answer to a question starts with.
 type Answer struct {
@@ -29,9 +32,10 @@ type Answer struct {
 	Window string `json:"window,omitempty"`
 	Period string `json:"period,omitempty"`
 	// From and To say exactly what was counted: From <= timestamp < To. From is nil for all time.
-	From      *time.Time `json:"from"`
-	To        time.Time  `json:"to"`
-	Generated time.Time  `json:"generated"`
+	From *time.Time `json:"from"`
+	To   time.Time  `json:"to"`
+	// Generated is when the answer was worked out.
+	Generated time.Time `json:"generated"`
 	// Stale marks the last good answer of a pipeline that is behind or partly down.
 	Stale bool `json:"stale"`
 	// Total is the exact weight in the span, blocked and excluded items included.
@@ -68,10 +72,11 @@ type TrendList struct {
 	BaselineFrom *time.Time `json:"baseline_from"`
 	BaselineTo   *time.Time `json:"baseline_to"`
 	// BaselineComplete is false while the board is younger than its baseline.
-	BaselineComplete bool        `json:"baseline_complete"`
-	UnlistedMax      uint64      `json:"unlisted_max"`
-	Truncated        bool        `json:"truncated,omitempty"`
-	Items            []TrendItem `json:"items"`
+	BaselineComplete bool `json:"baseline_complete"`
+	// UnlistedMax and Truncated are as in a TopList.
+	UnlistedMax uint64      `json:"unlisted_max"`
+	Truncated   bool        `json:"truncated,omitempty"`
+	Items       []TrendItem `json:"items"`
 }
 
 // TrendItem is a row of a TrendList.
@@ -162,8 +167,9 @@ type BoardStatus struct {
 	Public  bool     `json:"public"`
 	Exact   bool     `json:"exact"`
 	Dedupe  bool     `json:"dedupe"`
-	Groups  int      `json:"groups"`
-	// GroupsFull means that events of further groups count in the board alone.
+	// Groups is how many groups have lists of their own.
+	Groups int `json:"groups"`
+	// GroupsFull means that Groups has reached MaxGroups, so events of further groups count in the board alone.
 	GroupsFull bool `json:"groups_full"`
 	MaxGroups  int  `json:"max_groups"`
 }
