@@ -15,11 +15,12 @@ type Boards map[string]Board
 
 // Board is one leaderboard.
 type Board struct {
-	// Windows are published every tick. Any other length is computed when it is asked for.
+	// Windows are lengths such as "90m", or "all", and are published every tick. Others are computed on demand.
 	Windows []string `yaml:"windows,flow"`
 	// MaxAge is the oldest that an event may be, unless it is sent as backfill.
-	MaxAge    Duration `yaml:"max_age"`
-	MaxWeight uint64   `yaml:"max_weight"`
+	MaxAge Duration `yaml:"max_age"`
+	// MaxWeight is the heaviest that an event may be.
+	MaxWeight uint64 `yaml:"max_weight"`
 	// MaxGroups caps the groups that get lists of their own. Events of later groups still count in the board.
 	MaxGroups int      `yaml:"max_groups"`
 	Trending  Trending `yaml:"trending"`
@@ -34,9 +35,12 @@ type Board struct {
 
 // Trending holds the defaults of the trend score.
 type Trending struct {
+	// Smoothing is added to both sides of the ratio.
 	Smoothing float64 `yaml:"smoothing"`
-	Floor     uint64  `yaml:"floor"`
-	MinScore  float64 `yaml:"min_score"`
+	// Floor is the least count that is listed.
+	Floor uint64 `yaml:"floor"`
+	// MinScore is the score that an item must be above.
+	MinScore float64 `yaml:"min_score"`
 }
 
 // Fields names where an event's parts are found, when not under their usual names. A dot steps into an object.
@@ -63,7 +67,9 @@ func NewBoard() Board {
 func (b Boards) Names() []string { return slices.Sorted(maps.Keys(b)) }
 
 // UnmarshalYAML starts each board from NewBoard, so that a bare name is a whole board.
-func (b *Boards) UnmarshalYAML(node *yaml.Node) error {
+func (b *Boards) UnmarshalYAML(decode func(any) error) error { return decode(&nodeReader{b.read}) }
+
+func (b *Boards) read(node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode {
 		return atLine(node, errors.New("boards must be a mapping from names to settings, such as {videos: {}}"))
 	}

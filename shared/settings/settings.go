@@ -1,8 +1,10 @@
 // Package settings reads the one YAML file that configures topk, on AWS and locally.
+//
+// Later releases may add fields whose default is not zero. So start from [Default], [NewBoard], [Parse] or [Load],
+// and change what you need.
 package settings
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -16,7 +18,7 @@ import (
 // DefaultBoard takes the events and questions that name no board.
 const DefaultBoard = "default"
 
-// Settings is the whole file. Start from Default, Parse or Load: the zero value is not valid.
+// Settings is the whole file. The zero value is not valid.
 type Settings struct {
 	// Name keeps two stacks in one account apart.
 	Name string `yaml:"name"`
@@ -62,8 +64,9 @@ type Tiers struct {
 // Tier says how long buckets of one size are kept, and how large each lane's sketch in them may grow.
 type Tier struct {
 	// Keep is zero for days and all, which stay for ever.
-	Keep     Duration `yaml:"keep,omitempty"`
-	BudgetKB int      `yaml:"budget_kb"`
+	Keep Duration `yaml:"keep,omitempty"`
+	// BudgetKB is the size, compressed, up to which a sketch stays exact.
+	BudgetKB int `yaml:"budget_kb"`
 	// Head is how many items stay named when a sketch is over its budget.
 	Head int `yaml:"head"`
 }
@@ -87,7 +90,7 @@ func Default() Settings {
 	}
 }
 
-// Load reads a settings file.
+// Load reads a settings file, as Parse does.
 func Load(path string) (Settings, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -110,7 +113,7 @@ func Parse(text []byte) (Settings, error) {
 	if root != nil {
 		// Decoding comes first, because it refuses aliases that contain themselves.
 		if err := root.Decode(&s); err != nil {
-			return Settings{}, err
+			return Settings{}, reword(err)
 		}
 		if err := checkKeys(root, s); err != nil {
 			return Settings{}, err
@@ -128,24 +131,3 @@ func Parse(text []byte) (Settings, error) {
 
 // YAML writes the settings in full, in a form that Parse reads back.
 func (s Settings) YAML() ([]byte, error) { return yaml.Marshal(s) }
-
-// Duration is a length of time, written like 90m, 36h or 7d.
-type Duration time.Duration
-
-func (d Duration) String() string { return window.FormatLength(time.Duration(d)) }
-
-// MarshalYAML writes the duration as people do.
-func (d Duration) MarshalYAML() (any, error) { return d.String(), nil }
-
-// UnmarshalYAML reads a length.
-func (d *Duration) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind != yaml.ScalarNode {
-		return atLine(node, errors.New("expected a length such as 90m or 7d"))
-	}
-	length, err := window.ParseLength(node.Value)
-	if err != nil {
-		return atLine(node, err)
-	}
-	*d = Duration(length)
-	return nil
-}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/topk/topk/shared/internal/window"
@@ -32,7 +33,7 @@ func (s Settings) Validate() error {
 		"name %q must be up to 24 lower-case letters, digits and single hyphens, starting with a letter", s.Name)
 	p.need(s.Lanes >= 1 && s.Lanes <= 256, "lanes is %d; it must be from 1 to 256", s.Lanes)
 	for _, origin := range s.CORSOrigins {
-		p.need(isOrigin(origin), `cors_origins: %q must be "*" or a scheme and host with no path, such as https://example.com`, origin)
+		p.need(isOrigin(origin), `cors_origins: %q must be "*" or a scheme and host with no path or wildcard, such as https://example.com`, origin)
 	}
 	s.validateShape(&p)
 	p.need(len(s.Boards) > 0, "boards is empty; name at least one, or leave the key out")
@@ -46,7 +47,7 @@ func (s Settings) Validate() error {
 
 func isOrigin(text string) bool {
 	u, err := url.Parse(text)
-	return text == "*" || err == nil && u.Host != "" && text == u.Scheme+"://"+u.Host
+	return text == "*" || err == nil && u.Host != "" && !strings.Contains(u.Host, "*") && text == u.Scheme+"://"+u.Host
 }
 
 func (s Settings) validateShape(p *problems) {

@@ -2,12 +2,14 @@ package settings
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +35,37 @@ func oneDocument(text []byte) (*yaml.Node, error) {
 }
 
 func atLine(node *yaml.Node, err error) error { return fmt.Errorf("line %d: %w", node.Line, err) }
+
+// nodeReader hands a node to a function. It keeps the YAML library's types out of the exported methods.
+type nodeReader struct{ read func(*yaml.Node) error }
+
+func (r *nodeReader) UnmarshalYAML(node *yaml.Node) error { return r.read(node) }
+
+// wrongType captures the line, any value, and the Go type in one of the decoder's complaints.
+var wrongType = regexp.MustCompile("(?s)^(line \\d+): cannot unmarshal \\S+( `.*`)? into (\\S+)$")
+
+// reword says what a key takes, where the decoder names a Go type.
+func reword(err error) error {
+	mismatch, ok := errors.AsType[*yaml.TypeError](err)
+	if !ok {
+		return err
+	}
+	takes := map[string]string{
+		"bool": "true or false", "int": "a whole number", "uint64": "a whole number that is not negative",
+		"float64": "a number", "string": "one value", "[]string": "a list in brackets",
+	}
+	var all []error
+	for _, text := range mismatch.Errors {
+		if m := wrongType.FindStringSubmatch(text); m != nil {
+			text = m[1] + ": expected " + cmp.Or(takes[m[3]], "a mapping of keys to values")
+			if m[2] != "" {
+				text += ", not" + m[2]
+			}
+		}
+		all = append(all, errors.New(text))
+	}
+	return errors.Join(all...)
+}
 
 // checkKeys names the first key that the settings do not have. The decoder's own check
 // stops at types that decode themselves, and names Go types where users need a path.

@@ -1,0 +1,34 @@
+package settings
+
+import (
+	"errors"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/topk/topk/shared/internal/window"
+)
+
+// Duration is a length of time, written like 90m, 36h or 7d.
+type Duration time.Duration
+
+// String writes the length as the settings file does.
+func (d Duration) String() string { return window.FormatLength(time.Duration(d)) }
+
+// MarshalYAML gives the length's String.
+func (d Duration) MarshalYAML() (any, error) { return d.String(), nil }
+
+// UnmarshalYAML reads a length.
+func (d *Duration) UnmarshalYAML(decode func(any) error) error { return decode(&nodeReader{d.read}) }
+
+func (d *Duration) read(node *yaml.Node) error {
+	if node.Kind != yaml.ScalarNode {
+		return atLine(node, errors.New("expected a length such as 90m or 7d"))
+	}
+	length, err := window.ParseLength(node.Value)
+	if err != nil {
+		return atLine(node, err)
+	}
+	*d = Duration(length)
+	return nil
+}
