@@ -10,8 +10,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssnssubscriptions"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
-
-	"github.com/topk/topk/shared/deploy"
 )
 
 // alarmSpec is an alarm that fires when its metric is at or over the threshold for that many periods in a row.
@@ -37,7 +35,7 @@ func (s *Service) addAlarmTopic() {
 	if want.Email != "" {
 		s.AlarmTopic.AddSubscription(awssnssubscriptions.NewEmailSubscription(&want.Email, nil))
 	}
-	s.output(deploy.OutputAlarmTopic, "The SNS topic that alarms go to", s.AlarmTopic.TopicArn())
+	s.output("TopkAlarmTopicArn", "The SNS topic that alarms go to", s.AlarmTopic.TopicArn())
 }
 
 // newAlarmTopic is not encrypted: CloudWatch cannot publish under the aws/sns key, and alarms hold no user data.
@@ -57,17 +55,17 @@ func (s *Service) addAlarms(api api) {
 	sum := func(name string) awscloudwatch.IMetric { return s.metric(name, "Sum", time.Minute) }
 	most := func(name string) awscloudwatch.IMetric { return s.metric(name, "Maximum", time.Minute) }
 	for _, spec := range []alarmSpec{
-		{id: "ConsumerLag", metric: most(deploy.MetricConsumerLag), threshold: 60, periods: 3,
+		{id: "ConsumerLag", metric: most("ConsumerLag"), threshold: 60, periods: 3,
 			description: "Counts trail the stream by a minute or more, so lists are stale. Read the consumer's log: the stream keeps events for 24 hours."},
-		{id: "TickAge", metric: most(deploy.MetricTickAge), threshold: 60, periods: 3, heartbeat: true,
+		{id: "TickAge", metric: most("TickAge"), threshold: 60, periods: 3, heartbeat: true,
 			description: "The aggregator is not publishing, so lists are stale. Run topk doctor, and read the aggregator's log."},
-		{id: "CacheMisses", metric: sum(deploy.MetricCacheMisses), threshold: 1, periods: 5,
+		{id: "CacheMisses", metric: sum("CacheMisses"), threshold: 1, periods: 5,
 			description: "Readers are falling back to the lists in DynamoDB. Check the cache, and the reader's log."},
-		{id: "ThrottledWrites", metric: sum(deploy.MetricThrottledWrites), threshold: 1, periods: 3,
+		{id: "ThrottledWrites", metric: sum("ThrottledWrites"), threshold: 1, periods: 3,
 			description: "Shards keep refusing writes, and producers may see 503. Raise aws.shards."},
-		{id: "SetAsideRecords", metric: sum(deploy.MetricSetAsideRecords), threshold: 1, periods: 1,
+		{id: "SetAsideRecords", metric: sum("SetAsideRecords"), threshold: 1, periods: 1,
 			description: "The consumer could not read a record, and kept it in the table uncounted. Find what else writes to the stream."},
-		{id: "LogGaps", metric: sum(deploy.MetricLogGaps), threshold: 1, periods: 1,
+		{id: "LogGaps", metric: sum("LogGaps"), threshold: 1, periods: 1,
 			description: "Log entries expired before they were folded, so counts are short. Run topk replay."},
 		{id: "ServerErrors", metric: api.MetricServerError(everyMinute("Average")), threshold: 0.01, periods: 3,
 			description: "At least 1% of requests fail with 5xx. Read the logs of ingest and the reader, and check Lambda's throttles."},
@@ -102,9 +100,9 @@ func (s *Service) newAlarm(scope constructs.Construct, spec alarmSpec) {
 // metric is one that the functions write to their logs in embedded format.
 func (s *Service) metric(name, statistic string, period time.Duration) awscloudwatch.Metric {
 	return awscloudwatch.NewMetric(&awscloudwatch.MetricProps{
-		Namespace:     jsii.String(deploy.MetricNamespace),
+		Namespace:     jsii.String("topk"),
 		MetricName:    &name,
-		DimensionsMap: &map[string]*string{deploy.MetricDimension: &s.settings.Name},
+		DimensionsMap: &map[string]*string{"Name": &s.settings.Name},
 		Statistic:     &statistic,
 		Period:        duration(period),
 	})

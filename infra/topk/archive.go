@@ -4,11 +4,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatch"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsglue"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
-	firehose "github.com/aws/aws-cdk-go/awscdk/v2/awskinesisfirehose"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
@@ -69,6 +66,9 @@ func (a *archive) keepDays() int {
 
 func days(n int) awscdk.Duration { return awscdk.Duration_Days(jsii.Number(n)) }
 
+// hourPrefix is followed by an hour and a slash.
+func (a *archive) hourPrefix() string { return a.layout.Raw.Folder + a.layout.Raw.Partition + "=" }
+
 func (a *archive) url(path string) *string {
 	return jsii.Sprintf("s3://%s/%s", *a.bucket.BucketName(), path)
 }
@@ -88,90 +88,7 @@ func excuseFolders(role awsiam.IRole) {
 
 const folderWildcards = "The only wildcards stand for the files in named folders of the archive's bucket."
 
-func (a *archive) addDelivery() {
-	logs := awslogs.NewLogGroup(a.scope, jsii.String("DeliveryLogs"), &awslogs.LogGroupProps{
-		Retention: awslogs.RetentionDays_ONE_MONTH, RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
-	})
-	errors := awslogs.NewLogStream(a.scope, jsii.String("DeliveryErrors"), &awslogs.LogStreamProps{LogGroup: logs, RemovalPolicy: awscdk.RemovalPolicy_DESTROY})
-	role := a.newDeliveryRole(logs)
-	delivery := firehose.NewCfnDeliveryStream(a.scope, jsii.String("Delivery"), &firehose.CfnDeliveryStreamProps{
-		DeliveryStreamType: jsii.String("KinesisStreamAsSource"),
-		KinesisStreamSourceConfiguration: &firehose.CfnDeliveryStream_KinesisStreamSourceConfigurationProperty{
-			KinesisStreamArn: a.Stream.StreamArn(), RoleArn: role.RoleArn(),
-		},
-		ExtendedS3DestinationConfiguration: &firehose.CfnDeliveryStream_ExtendedS3DestinationConfigurationProperty{
-			BucketArn:         a.bucket.BucketArn(),
-			RoleArn:           role.RoleArn(),
-			Prefix:            jsii.Sprintf("%s!{timestamp:%s}/", a.layout.HourPrefix, a.layout.HourPattern),
-			ErrorOutputPrefix: jsii.Sprintf("%s!{firehose:error-output-type}/!{timestamp:%s}/", a.layout.FailedFolder, a.layout.HourPattern),
-			BufferingHints:    &firehose.CfnDeliveryStream_BufferingHintsProperty{IntervalInSeconds: jsii.Number(300), SizeInMBs: jsii.Number(128)},
-			// Parquet compresses itself, with gzip, which takes 40% fewer bytes than Snappy.
-			CompressionFormat:                 jsii.String("UNCOMPRESSED"),
-			FileExtension:                     jsii.String(".parquet"),
-			DataFormatConversionConfiguration: a.conversion(role),
-			CloudWatchLoggingOptions: &firehose.CfnDeliveryStream_CloudWatchLoggingOptionsProperty{
-				Enabled: jsii.Bool(true), LogGroupName: logs.LogGroupName(), LogStreamName: errors.LogStreamName(),
-			},
-		},
-	})
-	// Firehose tries the role at once, so its policy must be in place.
-	delivery.Node().AddDependency(role)
-	suppress(delivery, "AwsSolutions-KDF1", "Firehose stores nothing when its source is a Kinesis stream, and refuses a key of its own. The stream is encrypted.")
-	a.addDeliveryAlarms(delivery)
-}
-
-func (a *archive) newDeliveryRole(logs awslogs.LogGroup) awsiam.Role {
-	role := awsiam.NewRole(a.scope, jsii.String("DeliveryRole"), &awsiam.RoleProps{
-		AssumedBy: awsiam.NewServicePrincipal(jsii.String("firehose.amazonaws.com"), nil),
-	})
-	allow(role, []string{"kinesis:DescribeStream", "kinesis:DescribeStreamSummary", "kinesis:GetShardIterator", "kinesis:GetRecords", "kinesis:ListShards"}, a.Stream.StreamArn())
-	allow(role, []string{"glue:GetTable", "glue:GetTableVersion", "glue:GetTableVersions"}, a.glueARNs(a.layout.Raw)...)
-	allow(role, listBucket, a.bucket.BucketArn())
-	allow(role, writeObjects, a.objects(a.layout.Raw.Folder), a.objects(a.layout.FailedFolder))
-	allow(role, []string{"logs:PutLogEvents"}, logs.LogGroupArn())
-	excuseFolders(role)
-	return role
-}
-
 var (
 	listBucket   = []string{"s3:GetBucketLocation", "s3:ListBucket", "s3:ListBucketMultipartUploads"}
 	writeObjects = []string{"s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts"}
 )
-
-// conversion has no step that splits records: it takes JSON objects back to back as they are.
-func (a *archive) conversion(role awsiam.Role) *firehose.CfnDeliveryStream_DataFormatConversionConfigurationProperty {
-	keys := map[string]*string{}
-	for _, c := range a.layout.Raw.Columns {
-		keys[c.Name] = &c.Key
-	}
-	return &firehose.CfnDeliveryStream_DataFormatConversionConfigurationProperty{
-		Enabled: jsii.Bool(true),
-		InputFormatConfiguration: &firehose.CfnDeliveryStream_InputFormatConfigurationProperty{
-			Deserializer: &firehose.CfnDeliveryStream_DeserializerProperty{
-				OpenXJsonSerDe: &firehose.CfnDeliveryStream_OpenXJsonSerDeProperty{ColumnToJsonKeyMappings: &keys},
-			},
-		},
-		OutputFormatConfiguration: &firehose.CfnDeliveryStream_OutputFormatConfigurationProperty{
-			Serializer: &firehose.CfnDeliveryStream_SerializerProperty{
-				ParquetSerDe: &firehose.CfnDeliveryStream_ParquetSerDeProperty{Compression: jsii.String("GZIP")},
-			},
-		},
-		SchemaConfiguration: &firehose.CfnDeliveryStream_SchemaConfigurationProperty{
-			CatalogId: a.stack().Account(), Region: a.stack().Region(), DatabaseName: a.database.Ref(), TableName: a.raw.Ref(),
-			VersionId: jsii.String("LATEST"), RoleArn: role.RoleArn(),
-		},
-	}
-}
-
-func (a *archive) addDeliveryAlarms(delivery firehose.CfnDeliveryStream) {
-	metric := func(name, statistic string) awscloudwatch.IMetric {
-		return awscloudwatch.NewMetric(&awscloudwatch.MetricProps{
-			Namespace: jsii.String("AWS/Firehose"), MetricName: &name, Statistic: &statistic, Period: duration(5 * time.Minute),
-			DimensionsMap: &map[string]*string{"DeliveryStreamName": delivery.Ref()},
-		})
-	}
-	a.newAlarm(a.scope, alarmSpec{id: "FailedConversions", metric: metric("FailedConversion.Records", "Sum"), threshold: 1, periods: 1,
-		description: "Firehose could not convert records to Parquet, so the archive lacks them. Cure the cause in its log, then run topk replay refeed."})
-	a.newAlarm(a.scope, alarmSpec{id: "ArchiveLag", metric: metric("DeliveryToS3.DataFreshness", "Maximum"), threshold: 1800, periods: 1,
-		description: "Firehose has held records for half an hour without writing them. Read its log: the stream keeps events for 24 hours."})
-}

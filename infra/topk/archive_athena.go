@@ -26,7 +26,7 @@ func (a *archive) addAthena() {
 		})
 	}
 	a.output(deploy.OutputWorkGroup, "The Athena workgroup for analysts, with their saved queries", analysts.name)
-	a.output(deploy.OutputAnalystPolicy, "The managed policy to attach to analysts' roles", a.newAnalystPolicy(analysts).ManagedPolicyArn())
+	a.output("TopkAnalystPolicyArn", "The managed policy to attach to analysts' roles", a.newAnalystPolicy(analysts).ManagedPolicyArn())
 }
 
 func (a *archive) newWorkGroup(id, description string, scanLimit *float64) workGroup {

@@ -47,7 +47,7 @@ func (a *archive) projection() map[string]string {
 		column + ".range":           first + ",NOW",
 		column + ".interval":        "1",
 		column + ".interval.unit":   "HOURS",
-		"storage.location.template": *a.url(a.layout.HourPrefix + "${" + a.layout.Raw.Partition + "}/"),
+		"storage.location.template": *a.url(a.hourPrefix() + "${" + a.layout.Raw.Partition + "}/"),
 	}
 }
 

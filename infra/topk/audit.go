@@ -33,9 +33,9 @@ func (a *archive) addAudit() {
 
 	const day = 24 * time.Hour
 	alarms := []alarmSpec{
-		{id: "AuditBounds", metric: a.metric(deploy.MetricAuditBrokenBounds, "Maximum", day), threshold: 1,
+		{id: "AuditBounds", metric: a.metric("AuditBrokenBounds", "Maximum", day), threshold: 1,
 			description: "The audit found a true count outside its served bounds, so stored counts are damaged. See topk status, then run topk replay."},
-		{id: "AuditTotals", metric: a.metric(deploy.MetricAuditDisagreeing, "Maximum", day), threshold: 1,
+		{id: "AuditTotals", metric: a.metric("AuditDisagreeing", "Maximum", day), threshold: 1,
 			description: "Served and archived totals go on disagreeing. See topk status for which is short, and run topk replay refeed."},
 		{id: "AuditErrors", metric: fn.MetricErrors(&awscloudwatch.MetricOptions{Period: duration(day)}), threshold: 1,
 			description: "The audit did not finish, so daily_counts may be behind. Run topk audit to see why."},
@@ -45,7 +45,7 @@ func (a *archive) addAudit() {
 			description: "The served list lacked too much of the true one. Give the sketches more room or lanes, and run topk replay.",
 			metric: awscloudwatch.NewMathExpression(&awscloudwatch.MathExpressionProps{
 				Expression: jsii.Sprintf("IF(recall < %f, 1, 0)", least), Label: jsii.String("Recall too low"), Period: duration(day),
-				UsingMetrics: &map[string]awscloudwatch.IMetric{"recall": a.metric(deploy.MetricAuditRecall, "Minimum", day)},
+				UsingMetrics: &map[string]awscloudwatch.IMetric{"recall": a.metric("AuditRecall", "Minimum", day)},
 			})})
 	}
 	for _, spec := range alarms {

@@ -18,7 +18,8 @@ import (
 type ChangesProps struct {
 	// Table needs a stream. Attributes other than its keys need one with images, such as NEW_AND_OLD_IMAGES.
 	Table awsdynamodb.ITable
-	deploy.Changes
+	// Changes says which board they count in, and which attributes make the event.
+	Changes deploy.Changes
 	// Filters are optional, and come from awslambda.FilterCriteria_Filter. A change must match one of them.
 	Filters []*map[string]any
 }
@@ -36,7 +37,7 @@ func (s *Service) CountChanges(id string, props ChangesProps) error {
 	scope := constructs.NewConstruct(s.Construct, jsii.String(changesID(id)))
 	fn := s.newFunction(scope, "Counter", functionSpec{
 		binary:      "changes",
-		description: "Turns a table's changes into events on board " + props.Board,
+		description: "Turns a table's changes into events on board " + props.Changes.Board,
 		memoryMB:    s.settings.AWS.MemoryMB.Ingest,
 		timeout:     2 * time.Minute,
 		env:         map[string]*string{deploy.EnvChanges: jsii.String(string(mapping))},
@@ -66,7 +67,7 @@ func (s *Service) checkChanges(id string, props ChangesProps) error {
 	case s.Node().TryFindChild(jsii.String(changesID(id))) != nil:
 		return errors.New("the id is in use; give each call its own")
 	}
-	return props.Check(s.settings.Boards)
+	return props.Changes.Check(s.settings.Boards)
 }
 
 // changesSource retries without limit, since the function fails only when the pipeline does.

@@ -6,8 +6,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatch"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/jsii-runtime-go"
-
-	"github.com/topk/topk/shared/deploy"
 )
 
 // addDashboard comes last, so that it shows every alarm. It stays within the 50 metrics of a free dashboard.
@@ -25,10 +23,10 @@ func (s *Service) addDashboard(api api, consumer, aggregator awslambda.Function)
 	board := awscloudwatch.NewDashboard(s.Construct, jsii.String("Dashboard"), nil)
 	board.AddWidgets(awscloudwatch.NewAlarmStatusWidget(&awscloudwatch.AlarmStatusWidgetProps{Alarms: &s.alarms, Width: jsii.Number(24)}))
 	board.AddWidgets(
-		graph("Events a minute", own(deploy.MetricEventsAccepted, "Sum"), own(deploy.MetricEventsRejected, "Sum")),
-		graph("Freshness, seconds", own(deploy.MetricConsumerLag, "Maximum"), own(deploy.MetricTickAge, "Maximum")),
-		graph("Faults a minute", own(deploy.MetricThrottledWrites, "Sum"), own(deploy.MetricCacheMisses, "Sum"),
-			own(deploy.MetricSetAsideRecords, "Sum"), own(deploy.MetricLogGaps, "Sum")),
+		graph("Events a minute", own("EventsAccepted", "Sum"), own("EventsRejected", "Sum")),
+		graph("Freshness, seconds", own("ConsumerLag", "Maximum"), own("TickAge", "Maximum")),
+		graph("Faults a minute", own("ThrottledWrites", "Sum"), own("CacheMisses", "Sum"),
+			own("SetAsideRecords", "Sum"), own("LogGaps", "Sum")),
 		graph("Requests a minute", api.MetricCount(everyMinute("Sum")), api.MetricClientError(everyMinute("Sum")), api.MetricServerError(everyMinute("Sum"))),
 		graph("Stream bytes a minute (a shard takes 60 MiB)", s.Stream.MetricIncomingBytes(everyMinute("Sum"))),
 		graph("Age of the consumer's batches, ms", consumer.Metric(jsii.String("IteratorAge"), everyMinute("Maximum"))),
@@ -39,7 +37,7 @@ func (s *Service) addDashboard(api api, consumer, aggregator awslambda.Function)
 		graph("Function errors", each("Errors", "Sum")...),
 		graph("Function throttles", each("Throttles", "Sum")...),
 	)
-	s.output(deploy.OutputDashboardURL, "The CloudWatch dashboard",
+	s.output("TopkDashboardUrl", "The CloudWatch dashboard",
 		jsii.Sprintf("https://console.aws.amazon.com/cloudwatch/home?region=%s#dashboards/dashboard/%s", *s.stack().Region(), *board.DashboardName()))
 }
 

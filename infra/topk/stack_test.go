@@ -221,3 +221,29 @@ func TestTheSettingsFileIsValid(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// The stack cannot import the functions' names for their metrics, so this reads them from the source.
+func TestEveryMetricWatchedIsOneThatTheFunctionsName(t *testing.T) {
+	source, err := os.ReadFile(filepath.Join(synth.Root(t), "shared", "internal", "metrics", "metrics.go"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stack := synth.Default(t)
+	for kind, pattern := range map[string]string{
+		"AWS::CloudWatch::Alarm":     `"MetricName":"(\w+)","Namespace":"topk"`,
+		"AWS::CloudWatch::Dashboard": `\[\\"topk\\",\\"(\w+)`,
+	} {
+		var watched [][]string
+		for _, r := range stack.OfType(kind) {
+			watched = append(watched, regexp.MustCompile(pattern).FindAllStringSubmatch(r.Properties.String(), -1)...)
+		}
+		if len(watched) < 8 {
+			t.Errorf("%s: found only %q", kind, watched)
+		}
+		for _, match := range watched {
+			if !strings.Contains(string(source), `Name = "`+match[1]+`"`) {
+				t.Errorf("%s: no function reports %s", kind, match[1])
+			}
+		}
+	}
+}

@@ -25,7 +25,7 @@ func (s *Service) addStream() {
 	s.Stream = awskinesis.NewStream(s.Construct, jsii.String("Stream"), props)
 	suppress(s.Stream, "AwsSolutions-KDS3", "The stream is encrypted with the aws/kinesis key. No other account reads it, so a paid key would add nothing.")
 	s.output(deploy.OutputStreamName, "The Kinesis stream of accepted events", s.Stream.StreamName())
-	s.output(deploy.OutputStreamARN, "The stream's ARN", s.Stream.StreamArn())
+	s.output("TopkStreamArn", "The stream's ARN", s.Stream.StreamArn())
 }
 
 func (s *Service) newConsumer() awslambda.Function {

@@ -26,7 +26,7 @@ type Props struct {
 	Vpc awsec2.IVpc
 	// Subnets of Vpc, in at least two zones and with a route to DynamoDB. Nil takes its private ones.
 	Subnets *awsec2.SubnetSelection
-	// Binaries is a folder with an executable for each folder of functions/, under the same name.
+	// Binaries is a folder with an executable for each folder of functions/, under the same name and from the same release.
 	// Empty builds them from this module's source, which needs the go command.
 	Binaries string
 }
@@ -35,9 +35,12 @@ type Props struct {
 type Service struct {
 	constructs.Construct
 	// URL is where the API is served, with no trailing slash.
-	URL        *string
-	Table      awsdynamodb.Table
-	Stream     awskinesis.Stream
+	URL *string
+	// Table holds the counts, the keys' hashes and the blocklists.
+	Table awsdynamodb.ITable
+	// Stream carries the accepted events. Others may read it, but only the service should write to it.
+	Stream awskinesis.IStream
+	// AlarmTopic hears of every alarm.
 	AlarmTopic awssns.ITopic
 
 	settings settings.Settings

@@ -5,38 +5,11 @@ import (
 	"github.com/topk/topk/shared/settings"
 )
 
-// The environment of the audit and replay functions.
-const (
-	EnvArchiveBucket   = "TOPK_ARCHIVE_BUCKET"
-	EnvArchiveDatabase = "TOPK_ARCHIVE_DATABASE"
-	EnvWorkGroup       = "TOPK_WORK_GROUP"
-)
-
-// The archive's outputs.
-const (
-	OutputArchiveBucket   = "TopkArchiveBucket"
-	OutputArchiveDatabase = "TopkArchiveDatabase"
-	OutputWorkGroup       = "TopkAnalystWorkGroup"
-	OutputAnalystPolicy   = "TopkAnalystPolicyArn"
-	OutputAuditFunction   = "TopkAuditFunction"
-	OutputReplayMachine   = "TopkReplayStateMachine"
-)
-
-// Each audit reports these for each board, under MetricDimension alone and with MetricBoardDimension as well.
-const (
-	MetricAuditBrokenBounds = "AuditBrokenBounds" // count
-	MetricAuditDisagreeing  = "AuditDisagreeing"  // 1 when the totals have disagreed for several audits, else 0
-	MetricAuditRecall       = "AuditRecall"       // share of the true top list that was served
-	MetricAuditOvercount    = "AuditOvercount"    // the largest, as a share of the true count
-
-	MetricBoardDimension = "Board"
-)
-
 // Archive is what the stack needs to know of the archive's layout.
 type Archive struct {
-	// Raw is partitioned by hour, in folders named HourPrefix, the hour in HourPattern, and a slash.
-	Raw                     Table
-	HourPrefix, HourPattern string
+	// Raw is partitioned by hour, spelled as HourPattern says in Java's notation.
+	Raw         Table
+	HourPattern string
 	// Daily is partitioned by day, and the audit adds its partitions.
 	Daily Table
 	Views []Table
@@ -45,7 +18,7 @@ type Archive struct {
 	Queries                     []Query
 }
 
-// Table has SQL if it is a view, and otherwise a folder of Parquet files and a partition column.
+// Table has SQL if it is a view, and otherwise Parquet files in folders named Folder, Partition, "=" and its value.
 type Table struct {
 	Name, Description string
 	Columns           []Column
@@ -64,7 +37,7 @@ func ArchiveOf(s settings.Settings) Archive {
 	a := Archive{
 		Raw: Table{Name: layout.RawTable, Description: "Rows as Firehose delivered them, repeats included. Query " + layout.EventsView + " instead",
 			Columns: columns(layout.RawColumns()), Folder: layout.EventsFolder, Partition: layout.HourColumn},
-		HourPrefix: layout.HourPrefix, HourPattern: layout.HourPattern,
+		HourPattern: layout.HourPattern,
 		Daily: Table{Name: layout.PartsTable, Description: "Written by the audit, reruns included. Query " + layout.DailyView + " instead",
 			Columns: columns(layout.DailyColumns()), Folder: layout.PartsFolder, Partition: layout.DayColumn},
 		Views: []Table{

@@ -1,7 +1,8 @@
-// Package deploy holds the names that the CDK stack and the Lambda functions must agree on.
+// Package deploy holds what the CDK stack must agree on with the Lambda functions and the command line.
+//
+// A user of the construct needs only Changes. The rest describes a deployed stack. Later releases may add
+// names, fields and list entries, so name the fields in a literal.
 package deploy
-
-import "github.com/topk/topk/shared/internal/metrics"
 
 // SettingsFile lies beside each function's bootstrap, because Lambda caps the environment at 4 KB.
 const SettingsFile = "topk.yaml"
@@ -22,6 +23,12 @@ const (
 	EnvCacheName = "TOPK_CACHE_NAME"
 	// EnvCacheUser is the ElastiCache user's id, which is also its name.
 	EnvCacheUser = "TOPK_CACHE_USER"
+	// EnvArchiveBucket is the S3 bucket's name, for the audit and replay, like the two below.
+	EnvArchiveBucket = "TOPK_ARCHIVE_BUCKET"
+	// EnvArchiveDatabase is the Glue database's name.
+	EnvArchiveDatabase = "TOPK_ARCHIVE_DATABASE"
+	// EnvWorkGroup is the name of the Athena workgroup that their queries run in.
+	EnvWorkGroup = "TOPK_WORK_GROUP"
 )
 
 // The table's attributes. Both keys are strings.
@@ -29,26 +36,4 @@ const (
 	TablePartitionKey = "pk"
 	TableSortKey      = "sk"
 	TableTimeToLive   = "ttl"
-)
-
-// Every metric is in one namespace and has one dimension, whose value is the name in the settings.
-const (
-	MetricNamespace = "topk"
-	MetricDimension = "Name"
-)
-
-// Counts, to be read with the Sum statistic. A period with none may have no data.
-const (
-	MetricEventsAccepted  = string(metrics.EventsAccepted)
-	MetricEventsRejected  = string(metrics.EventsRejected)
-	MetricThrottledWrites = string(metrics.ThrottledWrites)
-	MetricSetAsideRecords = string(metrics.SetAsideRecords)
-	MetricLogGaps         = string(metrics.LogGaps)
-	MetricCacheMisses     = string(metrics.CacheMisses)
-)
-
-// Seconds, reported at each tick, to be read with the Maximum statistic. No data means no ticks.
-const (
-	MetricConsumerLag = string(metrics.ConsumerLag)
-	MetricTickAge     = string(metrics.TickAge)
 )

@@ -20,3 +20,12 @@ func RunReader() { cloud.Run(cloud.Reader) }
 
 // RunTick runs once a minute, and queues a delayed SQS message for each of the aggregator's ticks.
 func RunTick() { cloud.Run(cloud.Tick) }
+
+// RunAudit stores exact daily totals, and checks the served counts against the archive.
+func RunAudit() { cloud.Run(cloud.Audit) }
+
+// RunReplay takes the steps of a replay for its state machine.
+func RunReplay() { cloud.Run(cloud.Replay) }
+
+// RunChanges turns batches from a DynamoDB table's stream into events, as deploy.EnvChanges says.
+func RunChanges() { cloud.Run(cloud.Changes) }

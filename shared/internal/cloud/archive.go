@@ -2,11 +2,8 @@ package cloud
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
 	"math"
-	"slices"
 
 	"github.com/aws/aws-lambda-go/lambda"
 
@@ -15,6 +12,7 @@ import (
 	"github.com/topk/topk/shared/internal/archive/athena"
 	"github.com/topk/topk/shared/internal/archive/s3files"
 	"github.com/topk/topk/shared/internal/audit"
+	"github.com/topk/topk/shared/internal/metrics"
 	"github.com/topk/topk/shared/internal/replay"
 	"github.com/topk/topk/shared/internal/service"
 )
@@ -37,30 +35,22 @@ func Audit(env *Env) (lambda.Handler, error) {
 		report, err := auditor.Run(ctx, span)
 		for _, board := range report.Boards {
 			if board.Verdict != audit.Failed {
-				env.reportAudit(core.Settings.Name, board)
+				env.metrics.Board(board.Board, auditMetrics(board))
 			}
 		}
 		return report, err
 	}), err
 }
 
-// reportAudit can afford a metric for each board, since CloudWatch bills one only for the hours in which it has data.
-func (e *Env) reportAudit(stack string, b audit.Board) {
-	values := map[string]any{deploy.MetricAuditBrokenBounds: b.BrokenBounds, deploy.MetricAuditDisagreeing: 0}
+func auditMetrics(b audit.Board) map[metrics.Name]float64 {
+	disagreeing := 0.0
 	if b.Verdict == audit.TotalsDiffer {
-		values[deploy.MetricAuditDisagreeing] = 1
+		disagreeing = 1
 	}
-	values[deploy.MetricAuditRecall], values[deploy.MetricAuditOvercount] = b.Recall, b.Overcount
-	var definitions []map[string]string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		definitions = append(definitions, map[string]string{"Name": name})
+	return map[metrics.Name]float64{
+		metrics.AuditBrokenBounds: float64(b.BrokenBounds), metrics.AuditDisagreeing: disagreeing,
+		metrics.AuditRecall: b.Recall, metrics.AuditOvercount: b.Overcount,
 	}
-	values[deploy.MetricDimension], values[deploy.MetricBoardDimension] = stack, b.Board
-	values["_aws"] = map[string]any{"Timestamp": e.Now().UnixMilli(), "CloudWatchMetrics": []map[string]any{{
-		"Namespace": deploy.MetricNamespace, "Metrics": definitions,
-		"Dimensions": [][]string{{deploy.MetricDimension}, {deploy.MetricDimension, deploy.MetricBoardDimension}},
-	}}}
-	_ = json.NewEncoder(e.log).Encode(values) // If the log fails, there is nowhere to say so.
 }
 
 // replayStep is the state machine's event: a worker's turn, or with no worker the job's next step.

@@ -12,8 +12,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/topk/topk/shared/deploy"
 	"github.com/topk/topk/shared/internal/metrics"
+)
+
+// Every metric is in one namespace, and has the name in the settings as a dimension.
+const (
+	namespace      = "topk"
+	stackDimension = "Name"
+	boardDimension = "Board"
 )
 
 // hold is the least time between two lines on behalf of one busy metric.
@@ -86,11 +92,24 @@ func (r *Recorder) Flush() {
 	r.write(r.now())
 }
 
+// Board writes a board's measurements at once, both for the stack and with the board as a second dimension.
+func (r *Recorder) Board(board string, values map[metrics.Name]float64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	line := map[string]any{stackDimension: r.stack, boardDimension: board}
+	var definitions []map[string]string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		definitions = append(definitions, map[string]string{"Name": string(name)})
+		line[string(name)] = values[name]
+	}
+	r.emit(line, r.now(), definitions, []string{stackDimension}, []string{stackDimension, boardDimension})
+}
+
 func (r *Recorder) write(now time.Time) {
 	if len(r.held) == 0 {
 		return
 	}
-	line := map[string]any{deploy.MetricDimension: r.stack}
+	line := map[string]any{stackDimension: r.stack}
 	var definitions []map[string]string
 	for _, name := range slices.Sorted(maps.Keys(r.held)) {
 		unit := "Count"
@@ -100,12 +119,14 @@ func (r *Recorder) write(now time.Time) {
 		definitions = append(definitions, map[string]string{"Name": string(name), "Unit": unit})
 		line[string(name)], r.written[name] = r.held[name], now
 	}
+	r.emit(line, r.since, definitions, []string{stackDimension})
+	clear(r.held)
+}
+
+func (r *Recorder) emit(line map[string]any, at time.Time, definitions []map[string]string, dimensions ...[]string) {
 	line["_aws"] = map[string]any{
-		"Timestamp": r.since.UnixMilli(),
-		"CloudWatchMetrics": []map[string]any{
-			{"Namespace": deploy.MetricNamespace, "Dimensions": [][]string{{deploy.MetricDimension}}, "Metrics": definitions},
-		},
+		"Timestamp":         at.UnixMilli(),
+		"CloudWatchMetrics": []map[string]any{{"Namespace": namespace, "Dimensions": dimensions, "Metrics": definitions}},
 	}
 	_ = json.NewEncoder(r.out).Encode(line) // If the log fails, there is nowhere to say so.
-	clear(r.held)
 }
