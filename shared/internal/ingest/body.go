@@ -21,7 +21,7 @@ const (
 	MaxInflatedBytes = 16 << 20
 )
 
-// A few kilobytes of gzip can hold a million events, whose rows take about 100 MB.
+// A few kilobytes of gzip can inflate to the limit, and take several times that to read.
 // So only a few bodies over largeBytes are inflated and packed at a time, and the others wait.
 const (
 	largeBytes     = 1 << 20

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/topk/topk/shared/internal/fault"
 	"github.com/topk/topk/shared/internal/frame"
 	"github.com/topk/topk/shared/internal/row"
@@ -59,7 +57,7 @@ type note struct {
 // firstAttempt returns the batch that the first attempt at this request packed, which may be the fresh one.
 func (s *Service) firstAttempt(ctx context.Context, p *post, fresh batch) (batch, error) {
 	content := p.contentHash()
-	mine := note{fresh.stamp.Request.String(), fresh.stamp.Received, fresh.stamp.Lanes, content, recordsHash(fresh.records)}
+	mine := note{fresh.stamp.Request.String(), fresh.stamp.Received, fresh.stamp.Lanes, content, fresh.hash}
 	first, err := s.settle(ctx, p.noteKey(content), mine, fresh.Accepted > 0)
 	switch {
 	case err != nil:
@@ -79,7 +77,7 @@ func (s *Service) repack(p *post, first note) (batch, error) {
 		return batch{}, storeDown(fmt.Errorf("idempotency note: %w", err))
 	}
 	b, err := s.pack(p, stamp{Request: id, Received: first.Received, Lanes: first.Lanes})
-	if err == nil && recordsHash(b.records) != first.Records {
+	if err == nil && b.hash != first.Records {
 		return batch{}, fault.New(fault.Conflict, "settings_changed",
 			"the board's settings or the key's boards have changed since this request was first sent, so it cannot be repeated exactly; "+
 				"under a new Idempotency-Key it is accepted, and what the first attempt wrote counts again")
@@ -122,14 +120,5 @@ func (p *post) contentHash() string {
 	h := sha256.New()
 	_, _ = fmt.Fprintf(h, "%x %t\n", p.board, p.backfill) // A hash takes every write.
 	h.Write(p.body)
-	return hex.EncodeToString(h.Sum(nil))
-}
-
-func recordsHash(records []row.Packed) string {
-	h := xxhash.New()
-	for _, r := range records {
-		_, _ = h.Write(r.Data)
-		_, _ = h.WriteString("\n")
-	}
 	return hex.EncodeToString(h.Sum(nil))
 }

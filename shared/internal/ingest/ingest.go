@@ -15,7 +15,6 @@ import (
 	"github.com/topk/topk/shared/internal/event"
 	"github.com/topk/topk/shared/internal/fault"
 	"github.com/topk/topk/shared/internal/metrics"
-	"github.com/topk/topk/shared/internal/row"
 	"github.com/topk/topk/shared/internal/store"
 	"github.com/topk/topk/shared/internal/stream"
 	"github.com/topk/topk/shared/internal/wait"
@@ -97,7 +96,7 @@ func (s *Service) Accept(r *http.Request, caller api.Caller) (client.Receipt, er
 	if err != nil {
 		return client.Receipt{}, err
 	}
-	if err := s.write(ctx, b.records); err != nil {
+	if err := s.writeBatch(ctx, p, b); err != nil {
 		if p.idempotent() {
 			s.markUnfinished(ctx, b.stamp.Received)
 		}
@@ -114,21 +113,6 @@ func withTimeLimit(ctx context.Context) (context.Context, context.CancelFunc) {
 		limit = min(limit, max(left-replyTime, left/2))
 	}
 	return context.WithTimeout(ctx, limit)
-}
-
-// stamp is what makes one attempt at a request differ from another, unless they share it.
-type stamp struct {
-	Request row.RequestID
-	// Received is in epoch milliseconds.
-	Received int64
-	Lanes    int
-}
-
-// batch is a request that is ready for the stream.
-type batch struct {
-	event.Verdict
-	stamp   stamp
-	records []row.Packed
 }
 
 // prepare judges the body before it spends or stores anything, so that a refused request leaves its key unused.
@@ -149,18 +133,6 @@ func (s *Service) prepare(ctx context.Context, p *post) (batch, error) {
 		return b, err
 	}
 	return s.firstAttempt(ctx, p, b)
-}
-
-func (s *Service) pack(p *post, at stamp) (batch, error) {
-	packer := row.NewPacker(at.Lanes)
-	verdict, err := s.parser.Parse(p.body, event.Request{
-		ID: at.Request, Received: at.Received, Producer: p.caller.Name(),
-		Board: p.board, Backfill: p.backfill, MaxListed: p.maxErrors, Permit: p.permit,
-	}, packer.Add)
-	if err != nil {
-		return batch{}, p.unreadable(err)
-	}
-	return batch{Verdict: verdict, stamp: at, records: packer.Records()}, nil
 }
 
 func (s *Service) receipt(ctx context.Context, v event.Verdict) (client.Receipt, error) {

@@ -21,6 +21,15 @@ const (
 	keyBytes = 256
 )
 
+// writeBatch packs a long batch again, and writes each part before it makes the next.
+func (s *Service) writeBatch(ctx context.Context, p *post, b batch) error {
+	if !b.long() {
+		return s.write(ctx, b.records)
+	}
+	_, err := s.eachPart(p, b.stamp, func(records []row.Packed) error { return s.write(ctx, records) })
+	return err
+}
+
 // write returns nil once every record is on the stream. A record may be written twice; its id makes that harmless.
 func (s *Service) write(ctx context.Context, packed []row.Packed) error {
 	queue := make([]stream.Record, len(packed))
