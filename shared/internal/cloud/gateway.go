@@ -17,6 +17,14 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 )
 
+// Lambda returns at most 6 MiB of JSON, and the gateway turns more into a bare 500. Both of these leave room for headers.
+const (
+	// maxTextBytes fit even if every one is escaped to six.
+	maxTextBytes = 1_000_000
+	// maxReplyBytes fit in base64.
+	maxReplyBytes = 4_700_000
+)
+
 // gateway serves an HTTP API's events, in payload format 2.0.
 func gateway(h http.Handler) lambda.Handler {
 	return lambda.NewHandler(func(ctx context.Context, event events.APIGatewayV2HTTPRequest) (events.APIGatewayV2HTTPResponse, error) {
@@ -26,6 +34,9 @@ func gateway(h http.Handler) lambda.Handler {
 		}
 		w := &response{header: http.Header{}}
 		h.ServeHTTP(w, r)
+		if w.body.Len() > maxReplyBytes {
+			w = w.tooLarge()
+		}
 		return w.event(r.Method), nil
 	})
 }
@@ -80,6 +91,19 @@ func (w *response) Write(p []byte) (int, error) {
 	return w.body.Write(p)
 }
 
+// tooLarge is the API's error in place of a reply. It keeps the headers that let a browser read it.
+func (w *response) tooLarge() *response {
+	refusal := &response{status: http.StatusBadRequest, header: http.Header{"Content-Type": {"application/json"}, "Cache-Control": {"no-store"}}}
+	for name, values := range w.header {
+		if strings.HasPrefix(name, "Access-Control-") {
+			refusal.header[name] = values
+		}
+	}
+	fmt.Fprintf(&refusal.body, `{"error":{"code":"reply_too_large","message":"the reply takes %d bytes, and Lambda can return %d; `+
+		`send Accept-Encoding: gzip, or ask for less, such as a smaller k"}}`+"\n", w.body.Len(), maxReplyBytes)
+	return refusal
+}
+
 func (w *response) event(method string) events.APIGatewayV2HTTPResponse {
 	out := events.APIGatewayV2HTTPResponse{StatusCode: cmp.Or(w.status, http.StatusOK), Headers: map[string]string{}}
 	body := w.body.Bytes()
@@ -91,7 +115,7 @@ func (w *response) event(method string) events.APIGatewayV2HTTPResponse {
 	}
 	switch {
 	case method == http.MethodHead:
-	case utf8.Valid(body):
+	case len(body) <= maxTextBytes && utf8.Valid(body):
 		out.Body = string(body)
 	default:
 		out.Body, out.IsBase64Encoded = base64.StdEncoding.EncodeToString(body), true

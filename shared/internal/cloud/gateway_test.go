@@ -1,8 +1,11 @@
 package cloud
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -91,6 +94,56 @@ func TestGatewayReplies(t *testing.T) {
 			StatusCode: http.StatusAccepted, Headers: map[string]string{"Vary": "Origin, Accept", "Content-Type": "a/b"}, Body: c.want, IsBase64Encoded: c.base64,
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestGatewayPassesGzipUnchanged(t *testing.T) {
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(zip, `{"items":[]}`)
+	_ = zip.Close()
+	got := invokeHTTP(t, gateway(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		_, _ = w.Write(packed.Bytes())
+	})), marshal(t, httpEvent(http.MethodGet, "/")))
+	if !got.IsBase64Encoded || got.Body != base64.StdEncoding.EncodeToString(packed.Bytes()) || got.Headers["Content-Encoding"] != "gzip" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestGatewayRepliesFitLambdasPayload(t *testing.T) {
+	for _, size := range []int{maxTextBytes, maxTextBytes + 1, maxReplyBytes, maxReplyBytes + 1} {
+		body := strings.Repeat("\x01", size) // Each takes six bytes in JSON.
+		payload, err := gateway(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			for _, name := range []string{"Access-Control-Allow-Origin", "Cache-Control", "Content-Encoding", "Content-Length", "Content-Type", "ETag"} {
+				w.Header().Set(name, "x")
+			}
+			_, _ = io.WriteString(w, body)
+		})).Invoke(t.Context(), marshal(t, httpEvent(http.MethodGet, "/")))
+		var got events.APIGatewayV2HTTPResponse
+		if err := errors.Join(err, json.Unmarshal(payload, &got)); err != nil || len(payload) > 6<<20 {
+			t.Fatalf("a reply of %d bytes: a payload of %d, %v", size, len(payload), err)
+		}
+		if size <= maxReplyBytes {
+			if got.IsBase64Encoded {
+				body = base64.StdEncoding.EncodeToString([]byte(body))
+			}
+			if got.StatusCode != http.StatusOK || got.Body != body {
+				t.Errorf("a reply of %d bytes became %d %.100q", size, got.StatusCode, got.Body)
+			}
+			continue
+		}
+		var reply struct {
+			Error struct{ Code, Message string }
+		}
+		if err := json.Unmarshal([]byte(got.Body), &reply); err != nil || got.StatusCode != http.StatusBadRequest ||
+			reply.Error.Code != "reply_too_large" || !strings.Contains(reply.Error.Message, "smaller k") {
+			t.Errorf("got %d %.300s", got.StatusCode, got.Body)
+		}
+		want := map[string]string{"Access-Control-Allow-Origin": "x", "Cache-Control": "no-store", "Content-Type": "application/json"}
+		if diff := cmp.Diff(want, got.Headers); diff != "" {
 			t.Error(diff)
 		}
 	}
