@@ -10,6 +10,7 @@ import (
 	"github.com/topk/topk/shared/internal/archive"
 	"github.com/topk/topk/shared/internal/frame"
 	"github.com/topk/topk/shared/internal/generation"
+	"github.com/topk/topk/shared/internal/ingest"
 	"github.com/topk/topk/shared/internal/row"
 	"github.com/topk/topk/shared/internal/store"
 )
@@ -97,4 +98,37 @@ func readRepeats(page []byte, repeats map[row.ID]bool) error {
 		repeats[id] = true
 	}
 	return f.Close()
+}
+
+// yieldToLaterOwners zeroes the weight of each row that lost its event id to a row from after the cut. The archive
+// counts the first copy to be received, but consumers count the first that they meet, and have fed the generation that.
+// Only a row that was still on its way at the cut can lose so, which takes a retry or a lagging shard.
+func (w *worker) yieldToLaterOwners(ctx context.Context, rows []row.Row) error {
+	cut := w.job.cut()
+	var near []*row.Row
+	var keys []store.Key
+	for i := range rows {
+		if r := &rows[i]; r.Dedupe > 0 && r.Received >= cut.Add(-ingest.RetryHorizon).UnixMilli() {
+			near, keys = append(near, r), append(keys, claimKey(r))
+		}
+	}
+	if len(near) == 0 {
+		return nil
+	}
+	claims, err := w.Store.GetMany(ctx, keys)
+	if err != nil {
+		return fmt.Errorf("read the claims on event ids: %w", err)
+	}
+	for i, r := range near {
+		// An absent claim has no expiry, which dates it long before the cut.
+		if claimed := claims[keys[i]].Expires.Unix() - r.Dedupe; claimed >= cut.Unix() && claimed < r.Received/1000+r.Dedupe {
+			r.Weight = 0
+		}
+	}
+	return nil
+}
+
+// claimKey is where consumers keep the claim on a row's event id. It expires Dedupe seconds after its owner was received.
+func claimKey(r *row.Row) store.Key {
+	return store.Key{Partition: "claim/" + r.Board + "/" + r.EventID, Sort: "claim"}
 }

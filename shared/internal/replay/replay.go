@@ -107,7 +107,8 @@ func (r *Replay) register(ctx context.Context, job Job) error {
 	set, err := generation.Update(ctx, r.Store, func(set *generation.Set) error {
 		if set.LastID < job.Generation.ID {
 			g := job.Generation
-			g.Cut = r.Now().Add(r.Timing.Margin).UnixMilli()
+			// Claims are dated to the second, so only a whole one tells on which side of the cut their rows lie.
+			g.Cut = r.Now().Add(r.Timing.Margin + time.Second - 1).Truncate(time.Second).UnixMilli()
 			set.LastID, set.All = g.ID, append(set.All, g)
 		}
 		return nil

@@ -331,6 +331,44 @@ func TestARequestRetriedAfterTheCutIsWaitedFor(t *testing.T) {
 	f.want(2, "window=all", "1: a 1")
 }
 
+func TestAnEventIDOnBothSidesOfTheCutCountsOnce(t *testing.T) {
+	// Each case gives the times at which two copies are received, from the cut, in the order in which they are counted.
+	for name, c := range map[string]struct {
+		copies [2]time.Duration
+		want   string
+	}{
+		"in order":                     {[2]time.Duration{-time.Millisecond, 0}, "1: c 1"},
+		"the later first":              {[2]time.Duration{0, -time.Millisecond}, "1: c 1"},
+		"the earlier is a late retry":  {[2]time.Duration{time.Second, -59 * time.Minute}, "1: c 1"},
+		"both before, the later first": {[2]time.Duration{-time.Millisecond, -2 * time.Millisecond}, "1: c 1"},
+		"a max_age apart":              {[2]time.Duration{-59 * time.Minute, time.Minute}, "2: c 2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var writer stream.Writer
+			f := newFixture(t, func(d *service.Deps) { writer = d.Stream })
+			f.Step()
+			f.Advance(time.Hour + 500*time.Millisecond)
+			r := f.process(nil)
+			_, _, err := r.Begin(t.Context(), f.plan())
+			check(t, errors.Join(err, second(r.Advance(t.Context()))))
+			job, err := replay.Load(t.Context(), f.Store())
+			check(t, err)
+			f.Advance(2 * time.Minute)
+			for i, offset := range c.copies {
+				at := job.Generation.Cut + offset.Milliseconds()
+				each := row.Row{
+					ID: row.ID{Request: archivetest.Request(uint64(i + 1))}, Received: at, Time: at, Weight: 1, Board: "clicks", Item: "c", EventID: "same", Dedupe: 3600,
+				}
+				check(t, second(writer.Put(t.Context(), []stream.Record{{Data: each.Append(nil)}})))
+				f.Step()
+			}
+			f.want(1, "window=all&board=clicks", c.want)
+			f.replay(f.plan(), replay.Switched)
+			f.want(2, "window=all&board=clicks", c.want)
+		})
+	}
+}
+
 func TestACrashOfTheServerIsWaitedOut(t *testing.T) {
 	f := newFixture(t)
 	f.Step()

@@ -176,6 +176,9 @@ func (w *worker) feed(ctx context.Context, index *archive.Index, slice archive.S
 }
 
 func (w *worker) count(ctx context.Context, b *batch) error {
+	if err := w.yieldToLaterOwners(ctx, b.rows); err != nil {
+		return err
+	}
 	if err := w.foldLongLogs(ctx); err != nil {
 		return err
 	}
