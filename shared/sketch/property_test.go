@@ -88,6 +88,44 @@ func merge(t rapid.TB, twins ...*twin) *twin {
 	return out
 }
 
+// split gives a random share of each item to the part.
+func split(t *rapid.T, w *twin) (part, rest *twin) {
+	part, rest = &twin{truth: map[string]uint64{}, trimmed: w.trimmed}, &twin{truth: map[string]uint64{}, trimmed: w.trimmed}
+	var total uint64
+	var named []string
+	for _, id := range slices.Sorted(maps.Keys(w.truth)) {
+		part.truth[id] = rapid.Uint64Range(0, w.truth[id]).Draw(t, "share")
+		rest.truth[id], total = w.truth[id]-part.truth[id], total+part.truth[id]
+	}
+	for item := range w.All() {
+		named = append(named, item.ID)
+	}
+	var counts []uint64
+	for _, id := range slices.Sorted(slices.Values(named)) {
+		counts = append(counts, part.truth[id])
+	}
+	var err error
+	if part.Sketch, rest.Sketch, err = w.Split(total, counts); err != nil {
+		t.Fatal(err)
+	}
+	return part, rest
+}
+
+func TestSplitRefusesCountsThatCannotBe(t *testing.T) {
+	var s, full sketch.Sketch
+	s.Add("a", 2)
+	s.Add("b", 3)
+	full.Add("a", math.MaxUint64)
+	for says, counts := range map[string][]uint64{"cannot take 6": {6, 2, 3}, "1 counts for 2": {1, 1}, `cannot hold 3 of "a"`: {3, 3, 0}, "add up to 2": {1, 1, 1}, "add up to 0": {1, 0, 0}} {
+		if _, _, err := s.Split(counts[0], counts[1:]); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%v gives %v, want %q", counts, err, says)
+		}
+	}
+	if _, _, err := full.Split(1, []uint64{1}); err == nil {
+		t.Error("a saturated sketch was split, though its true total is unknown")
+	}
+}
+
 func TestBoundsHoldForAnySequence(t *testing.T) {
 	anyID := rapid.Custom(func(t *rapid.T) string {
 		n := rapid.IntRange(0, 120).Draw(t, "id")
@@ -139,6 +177,11 @@ func TestBoundsHoldForAnySequence(t *testing.T) {
 					t.Fatalf("a reload changed the sketch: %v", err)
 				}
 				w.Sketch = loaded
+			},
+			"split": func(t *rapid.T) {
+				if w := twins[pick(t)]; !w.Saturated() {
+					twins[pick(t)], twins[pick(t)] = split(t, w)
+				}
 			},
 			"clone": func(t *rapid.T) {
 				w := twins[pick(t)]

@@ -153,6 +153,13 @@ func (a *Aggregator) forgetDropped(set generation.Set) {
 			delete(a.standing, key)
 		}
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for key := range a.lanes {
+		if _, kept := set.Find(key.generation); !kept {
+			delete(a.lanes, key)
+		}
+	}
 }
 
 // read snapshots a generation's lanes and notes which are due a fold. After an outage a

@@ -13,7 +13,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/topk/topk/shared/internal/lanelog"
 	"github.com/topk/topk/shared/internal/window"
 	"github.com/topk/topk/shared/sketch"
 )
@@ -41,42 +40,6 @@ type Series struct {
 type ID struct {
 	Series
 	window.Bucket
-}
-
-// Delta is what one log entry adds to one sketch of a series.
-type Delta struct {
-	Entry  uint64
-	Series Series
-	Key    string
-	// Home is the finest bucket that it adds to.
-	Home   window.Bucket
-	Sketch *sketch.Sketch
-}
-
-// Buckets yields every bucket that the delta adds to, finest first.
-func (d Delta) Buckets(yield func(window.Bucket) bool) {
-	for tier := d.Home.Tier; tier <= window.AllTime && yield(tier.At(d.Home.Start)); tier++ {
-	}
-}
-
-// Deltas spells out an entry. The groups' totals are derived here, so the log does not carry them twice.
-func Deltas(e *lanelog.Entry) []Delta {
-	deltas := make([]Delta, 0, len(e.Parts))
-	totals := map[ID]*sketch.Sketch{}
-	for _, p := range e.Parts {
-		d := Delta{Entry: e.Entry, Series: Series{p.Board, Items}, Key: p.Group, Home: p.Bucket, Sketch: p.Sketch}
-		if p.Group != "" {
-			d.Series.Kind = Groups
-			id := ID{Series{p.Board, GroupTotals}, p.Bucket}
-			if totals[id] == nil {
-				totals[id] = new(sketch.Sketch)
-				deltas = append(deltas, Delta{Entry: e.Entry, Series: id.Series, Home: p.Bucket, Sketch: totals[id]})
-			}
-			totals[id].Add(p.Group, p.Sketch.Total())
-		}
-		deltas = append(deltas, d)
-	}
-	return deltas
 }
 
 // cell is one encoded sketch. A key may have several, which add up. Cells lie in order of their keys' hashes.

@@ -76,25 +76,15 @@ func (c *Consumer) Consume(ctx context.Context, shard string, deliveries []strea
 	return errors.Join(errs...)
 }
 
-// Feed is Consume for one generation, whatever its cut. The source stands in for a shard: its
-// sequence numbers must grow, and its checkpoint makes a repeated call harmless.
-func (c *Consumer) Feed(ctx context.Context, g generation.Generation, source string, deliveries []stream.Delivery) error {
-	b, err := c.open(ctx, source, deliveries)
-	if err != nil {
-		return err
-	}
-	defer b.release()
-	return c.count(ctx, g, b, 0)
-}
-
 // Rows is a record that is already decoded. Its Data is not read.
 type Rows struct {
 	stream.Delivery
 	Rows []row.Row
 }
 
-// FeedRows is Feed for rows whose repeats the caller has removed, those of dedupe boards too.
-// Only the source's checkpoint guards them, so each sequence number must always stand for the same rows.
+// FeedRows is Consume for one generation, whatever its cut, and for rows whose repeats the caller has removed, those
+// of dedupe boards too. The source stands in for a shard, and only its checkpoint guards the rows. So sequence
+// numbers must grow, and each must always stand for the same rows.
 // One record's rows must be few enough for a log entry, which those within row's limits on a record are.
 func (c *Consumer) FeedRows(ctx context.Context, g generation.Generation, source string, records []Rows) error {
 	b := &batch{shard: source}

@@ -32,11 +32,11 @@ func (d *draft) partsOf(ctx context.Context, w *writer, shares []share) ([]lanel
 			t.add(r, r.Group)
 		}
 	}
-	if err := w.trim(ctx, t.parts); err != nil {
-		return nil, err
+	parts, err := w.trim(ctx, t.parts)
+	if err == nil {
+		d.shares, d.parts = shares, parts
 	}
-	d.shares, d.parts = shares, t.parts
-	return d.parts, nil
+	return parts, err
 }
 
 // tally counts rows exactly, by board, group and bucket.

@@ -1,7 +1,10 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"slices"
 
 	"github.com/topk/topk/shared/internal/lanelog"
 	"github.com/topk/topk/shared/internal/memo"
@@ -9,55 +12,84 @@ import (
 	"github.com/topk/topk/shared/sketch"
 )
 
-// trim gives each part the budget of its tier, so that backfill is as exact as the buckets it lands in.
-func (w *writer) trim(ctx context.Context, parts []lanelog.Part) error {
-	busy := w.busyBoards(parts)
-	for _, p := range parts {
-		budget := w.generation.Budget(p.Bucket.Tier)
-		var watched []string
-		switch {
-		case w.consumer.board(p.Board).Exact:
-			continue
-		case p.Group != "":
-			budget = w.generation.GroupBudget(p.Bucket.Tier)
-		case isLive(p) && busy[p.Board] > 0:
-			budget = portion(budget, p.Sketch, busy[p.Board])
+const (
+	leastItemBytes = 4 // as sketch.Budget promises
+	// fewItems take no more room in an exact sketch of their own than as a half of another.
+	fewItems = 64
+)
+
+// trim returns the parts within their budgets. Every other batch straddles two 10-second buckets, and on a busy
+// board a sketch for each would double both what is written and the error. So there, neighbours share one.
+func (w *writer) trim(ctx context.Context, parts []lanelog.Part) ([]lanelog.Part, error) {
+	for _, pair := range w.neighbours(parts) {
+		if err := w.trimTogether(ctx, pair[0], pair[1]); err != nil {
+			return nil, err
 		}
-		if p.Group == "" && p.Sketch.Len() > budget.Head {
-			watched = w.watched(ctx, p.Board)
-		}
-		if err := p.Sketch.Trim(budget, watched...); err != nil {
-			return err
-		}
+		pair[1].Sketch = nil
 	}
-	return nil
-}
-
-func isLive(p lanelog.Part) bool { return p.Group == "" && p.Bucket.Tier == window.Seconds }
-
-// busyBoards finds the boards with a 10-second part that has more items than any sketch within
-// the budget can, and counts the items in all of their 10-second parts.
-func (w *writer) busyBoards(parts []lanelog.Part) map[string]int {
-	const leastItemBytes = 4 // as sketch.Budget promises
-	items, busy := map[string]int{}, map[string]int{}
-	for _, p := range parts {
-		if isLive(p) {
-			items[p.Board] += p.Sketch.Len()
-			if busy[p.Board] > 0 || p.Sketch.Len() > w.generation.Budget(window.Seconds).Bytes/leastItemBytes {
-				busy[p.Board] = items[p.Board]
+	parts = slices.DeleteFunc(parts, func(p lanelog.Part) bool { return p.Sketch == nil })
+	for i := range parts {
+		if p := &parts[i]; !p.Straddles() {
+			if err := w.trimPart(ctx, p); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return busy
+	return parts, nil
 }
 
-// portion is a part's share of a budget, and half at least. Every other batch straddles two buckets,
-// and a whole budget for each would double what a busy board writes.
-func portion(whole sketch.Budget, s *sketch.Sketch, items int) sketch.Budget {
-	share := max(float64(s.Len())/float64(items), 0.5)
-	// The tail takes a bit a cell, and may take half of the room.
-	least := min(s.Shape().Width*s.Shape().Depth/4, whole.Bytes)
-	return sketch.Budget{Bytes: max(int(share*float64(whole.Bytes)), least), Head: int(share*float64(whole.Head) + 0.5)}
+// trimPart gives a part the budget of its tier, so that backfill is as exact as the buckets it lands in.
+func (w *writer) trimPart(ctx context.Context, p *lanelog.Part) error {
+	budget := w.generation.Budget(p.Bucket.Tier)
+	switch {
+	case w.consumer.board(p.Board).Exact:
+		return nil
+	case p.Group != "":
+		return p.Sketch.Trim(w.generation.GroupBudget(p.Bucket.Tier))
+	case p.Sketch.Len() > budget.Head:
+		return p.Sketch.Trim(budget, w.watched(ctx, p.Board)...)
+	default:
+		return p.Sketch.Trim(budget)
+	}
+}
+
+// trimTogether makes the first of two neighbours hold both.
+func (w *writer) trimTogether(ctx context.Context, first, second *lanelog.Part) error {
+	half, smaller := 1, second.Sketch
+	if first.Sketch.Len() < smaller.Len() {
+		half, smaller, first.Sketch = 0, first.Sketch, second.Sketch
+	}
+	for item := range smaller.All() {
+		first.Sketch.Add(item.ID, item.Min)
+	}
+	if err := w.trimPart(ctx, first); err != nil {
+		return err
+	}
+	return first.Divide(half, smaller)
+}
+
+// neighbours pairs off the adjacent 10-second parts of the boards that are sure to be trimmed, newest first.
+func (w *writer) neighbours(parts []lanelog.Part) (pairs [][2]*lanelog.Part) {
+	var live []*lanelog.Part
+	busy := map[string]bool{}
+	for i := range parts {
+		if p := &parts[i]; p.Group == "" && p.Bucket.Tier == window.Seconds && p.Sketch.Len() > fewItems && !w.consumer.board(p.Board).Exact {
+			live = append(live, p)
+			busy[p.Board] = busy[p.Board] || p.Sketch.Len() > w.generation.Budget(window.Seconds).Bytes/leastItemBytes
+		}
+	}
+	slices.SortFunc(live, func(a, b *lanelog.Part) int {
+		return cmp.Or(cmp.Compare(a.Board, b.Board), cmp.Compare(a.Bucket.Start, b.Bucket.Start))
+	})
+	for i := len(live) - 1; i > 0; i-- {
+		first, second := live[i-1], live[i]
+		saturates := sketch.Sum(first.Sketch.Total(), second.Sketch.Total()) == math.MaxUint64
+		if busy[first.Board] && first.Board == second.Board && first.Bucket.End() == second.Bucket.Start && !saturates {
+			pairs = append(pairs, [2]*lanelog.Part{first, second})
+			i--
+		}
+	}
+	return pairs
 }
 
 // watched only sharpens the bounds, so counting goes on without it when the read fails.

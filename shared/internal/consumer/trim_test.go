@@ -2,6 +2,7 @@ package consumer_test
 
 import (
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -11,19 +12,24 @@ import (
 	"github.com/topk/topk/shared/internal/stream"
 )
 
-func TestABusyBatchSharesItsHeadBetweenBuckets(t *testing.T) {
-	for name, c := range map[string]struct{ items, heads []int }{
-		"one bucket":              {[]int{20_000}, []int{1000}},
-		"straddling":              {[]int{15_000, 5000}, []int{750, 500}},
-		"a few late events":       {[]int{19_500, 500}, []int{975, 500}},
-		"each within its budget":  {[]int{1500, 1500, 1500, 1500, 1500, 1500}, []int{1500, 1500, 1500, 1500, 1500, 1500}},
-		"the busy bucket is last": {[]int{5000, 15_000}, []int{500, 750}},
+func TestABusyBatchSharesOneSketchBetweenNeighbours(t *testing.T) {
+	// Items are by bucket, newest first. A part is its head, and the totals of any halves.
+	for name, c := range map[string]struct {
+		items []int
+		parts []string
+	}{
+		"one bucket":                {[]int{20_000}, []string{"1000"}},
+		"straddling":                {[]int{15_000, 5000}, []string{"1000 5000 15000"}},
+		"the busy bucket is first":  {[]int{5000, 15_000}, []string{"1000 15000 5000"}},
+		"a few late events":         {[]int{19_500, 50}, []string{"1000", "50"}},
+		"a gap between the buckets": {[]int{15_000, 0, 5000}, []string{"1000", "1000"}},
+		"three buckets":             {[]int{9000, 5000, 500}, []string{"1000 5000 9000", "500"}},
+		"each within its budget":    {[]int{1500, 1500, 1500}, []string{"1500", "1500", "1500"}},
 	} {
 		r := newRig(t, "lanes: 1")
 		var batch []stream.Delivery
 		for age, items := range c.items {
-			for range items / row.MaxRecordRows {
-				rows := make([]row.Row, row.MaxRecordRows)
+			for rows := range slices.Chunk(make([]row.Row, items), row.MaxRecordRows) {
 				for i := range rows {
 					rows[i] = row.Row{Item: rand.Text()[:14], Time: int64(-10_000 * age)}
 				}
@@ -35,17 +41,21 @@ func TestABusyBatchSharesItsHeadBetweenBuckets(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var heads []int
+		var parts []string
 		for e, err := range lanelog.Open(r.store, set.Current(), 0).After(t.Context(), 0, lanelog.WithParts) {
 			if err != nil {
 				t.Fatal(err)
 			}
 			for _, p := range e.Parts {
-				heads = append(heads, p.Sketch.Len())
+				text := fmt.Sprint(p.Sketch.Len())
+				if p.Straddles() {
+					text += fmt.Sprint(" ", p.Halves[0].Total(), p.Halves[1].Total())
+				}
+				parts = append(parts, text)
 			}
 		}
-		if !slices.Equal(heads, c.heads) {
-			t.Errorf("%s: the parts name %v items, want %v", name, heads, c.heads)
+		if !slices.Equal(parts, c.parts) {
+			t.Errorf("%s: the parts are %q, want %q", name, parts, c.parts)
 		}
 	}
 }

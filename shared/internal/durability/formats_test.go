@@ -1,6 +1,7 @@
 package durability
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/topk/topk/shared/internal/bucket"
 	"github.com/topk/topk/shared/internal/cache/memcache"
 	"github.com/topk/topk/shared/internal/consumer"
+	"github.com/topk/topk/shared/internal/frame"
 	"github.com/topk/topk/shared/internal/generation"
 	"github.com/topk/topk/shared/internal/groupcap"
 	"github.com/topk/topk/shared/internal/lanelog"
@@ -32,7 +34,7 @@ import (
 // formats has those of the core. Keys, idempotency notes, replay and the adapters pin theirs in their own packages.
 func formats() map[string]format {
 	return map[string]format{
-		"sketch": sketchFormat(), "rows": rowFormat(), "log": logFormat(), "bucket": bucketFormat(), "list": listFormat(),
+		"sketch": sketchFormat(), "rows": rowFormat(), "log": logFormat(), "straddle": straddleFormat(), "bucket": bucketFormat(), "list": listFormat(),
 		"generations": generationFormat(), "groups": groupFormat(), "claim": claimFormat(), "set-aside": setAsideFormat(),
 		"blocklist": blocklistFormat(), "progress": progressFormat(), "settings": settingsFormat(),
 	}
@@ -154,11 +156,34 @@ func logFormat() format {
 			must(t, err)
 			read = append(read, e)
 		}
-		byCounts := cmp.Transformer("counts", func(s *sketch.Sketch) counts { return countsOf(s) })
+		byCounts := cmp.Transformer("counts", func(s *sketch.Sketch) counts {
+			if s == nil {
+				return nil
+			}
+			return countsOf(s)
+		})
 		if diff := cmp.Diff([]*lanelog.Entry{entry(t)}, read, byCounts); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
 	}}
+}
+
+// straddleFormat is a log entry with a trimmed sketch over two buckets.
+func straddleFormat() format {
+	whole, first := sampleCounts(60, 0), counts{"é59": 3482, "é57": 7, "é2": 1}
+	return unkeyed(func(t *testing.T) []byte {
+		part := lanelog.Part{Board: "videos", Bucket: window.Seconds.At(sampleTime.Unix()), Sketch: whole.sketch(t)}
+		must(t, part.Sketch.Trim(sketch.Budget{Bytes: 200, Head: 4}))
+		must(t, part.Divide(0, first.sketch(t)))
+		return (&lanelog.Entry{Parts: []lanelog.Part{part}}).Encode()
+	}, func(t *testing.T, data []byte) {
+		e, err := lanelog.DecodeEntry(data, lanelog.WithParts)
+		must(t, err)
+		halves := e.Parts[0].Halves
+		same(countsOf(halves[0]), nil)(t, counts{"é59": 3482, "é57": 7})
+		same(countsOf(halves[1]), nil)(t, counts{"é58": 3365, "é57": 3243, "é56": 3137})
+		same([]uint64{halves[0].Total(), halves[1].Total()}, nil)(t, []uint64{first.total(), whole.total() - first.total()})
+	})
 }
 
 // bucketFormat has one group in a page and another in the manifest.
@@ -224,9 +249,22 @@ func groupFormat() format {
 	}}
 }
 
+// onlyGeneration is a store whose set of generations is just one.
+type onlyGeneration struct {
+	store.Store
+	g generation.Generation
+}
+
+func (s onlyGeneration) Get(ctx context.Context, key store.Key) (store.Item, error) {
+	if key != (store.Key{Partition: "control", Sort: "generations"}) {
+		return s.Store.Get(ctx, key)
+	}
+	return store.Item{Key: key, Value: frame.SealJSON(frame.Generations, 1, generation.Set{Live: s.g.ID, All: []generation.Generation{s.g}})}, nil
+}
+
 func feed(t *testing.T, st store.Store, g generation.Generation, record []byte) {
-	c := service.New(service.Deps{Settings: settings.Default(), Store: st, Now: sampleClock}).Consumer()
-	must(t, c.Feed(t.Context(), g, "shard-0", []stream.Delivery{{Sequence: "1", Arrived: sampleTime, Data: record}}))
+	c := service.New(service.Deps{Settings: settings.Default(), Store: onlyGeneration{st, g}, Now: sampleClock}).Consumer()
+	must(t, c.Consume(t.Context(), "shard-0", []stream.Delivery{{Sequence: "1", Arrived: sampleTime, Data: record}}))
 }
 
 // claimFormat is read by offering rows to new generations: only the owner of the event id counts.

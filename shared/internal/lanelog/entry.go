@@ -8,8 +8,6 @@ import (
 	"github.com/topk/topk/shared/internal/frame"
 	"github.com/topk/topk/shared/internal/row"
 	"github.com/topk/topk/shared/internal/stream"
-	"github.com/topk/topk/shared/internal/window"
-	"github.com/topk/topk/shared/sketch"
 )
 
 const entryVersion = 1
@@ -46,14 +44,6 @@ type Entry struct {
 	Parts   []Part
 }
 
-// Part is the counts of one board, or of one of its groups, in one bucket.
-type Part struct {
-	Board, Group string
-	// Bucket is the finest that the events belong in. They belong in the enclosing one of each larger tier too.
-	Bucket window.Bucket
-	Sketch *sketch.Sketch
-}
-
 // Encode leaves out the entry's number, which is its key.
 func (e *Entry) Encode() []byte {
 	b := frame.AppendUints(nil, uint64(e.Horizon), uint64(len(e.Checkpoints)))
@@ -69,8 +59,7 @@ func (e *Entry) Encode() []byte {
 	var raw []byte
 	for _, p := range e.Parts {
 		raw = p.Sketch.AppendRaw(raw[:0])
-		b = frame.AppendUints(frame.AppendText(b, p.Board), uint64(p.Bucket.Tier), uint64(p.Bucket.Start))
-		b = frame.AppendText(frame.AppendText(b, p.Group), raw)
+		b = p.append(b, raw)
 	}
 	return frame.Seal(frame.Entry, entryVersion, b)
 }
@@ -111,24 +100,11 @@ func DecodeEntry(data []byte, detail Detail) (*Entry, error) {
 	return e, f.Close()
 }
 
-func decodePart(f *frame.Fields) Part {
-	p := Part{Board: f.Text(), Sketch: new(sketch.Sketch)}
-	p.Bucket = window.Bucket{Tier: window.Tier(f.UpTo(int(window.Days))), Start: int64(f.Uint())}
-	if p.Bucket.Start < 0 || p.Bucket.Start >= window.AllTime.Length() || p.Bucket.Tier.At(p.Bucket.Start) != p.Bucket {
-		f.Fail("%+v is not a bucket", p.Bucket)
-	}
-	p.Group = f.Text()
-	if err := p.Sketch.UnmarshalRaw(f.Bytes()); err != nil {
-		f.Fail("%v", err)
-	}
-	return p
-}
-
 // MemoryBytes is about how much memory the decoded counts hold.
 func (e *Entry) MemoryBytes() int {
 	n := 256
 	for _, p := range e.Parts {
-		n += 128 + p.Sketch.MemoryBytes()
+		n += p.memoryBytes()
 	}
 	return n
 }

@@ -21,6 +21,11 @@ func FuzzDecodeEntry(f *testing.F) {
 		Records:  []row.ID{{Request: row.RequestID{1}, Position: 500}},
 		Parts:    []lanelog.Part{{Board: "b", Bucket: window.Seconds.At(1778162553), Sketch: counts}, {Board: "b", Group: "g", Sketch: counts}},
 	}
+	straddle := lanelog.Part{Board: "b", Bucket: window.Seconds.At(1778162553), Sketch: counts.Clone()}
+	straddle.Sketch.Add("b", 4)
+	if err := straddle.Divide(1, counts); err != nil {
+		f.Fatal(err)
+	}
 	fuzzing.Frames(f, frame.Entry, func(t *testing.T, data []byte) error {
 		head, headErr := lanelog.DecodeEntry(data, lanelog.WithoutParts)
 		whole, err := lanelog.DecodeEntry(data, lanelog.WithParts)
@@ -34,5 +39,5 @@ func FuzzDecodeEntry(f *testing.F) {
 			t.Fatalf("%+v came back as %+v (%v)", whole, again, err)
 		}
 		return nil
-	}, example.Encode(), new(lanelog.Entry).Encode())
+	}, example.Encode(), (&lanelog.Entry{Parts: []lanelog.Part{straddle}}).Encode(), new(lanelog.Entry).Encode())
 }

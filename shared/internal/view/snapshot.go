@@ -81,6 +81,7 @@ func (s *Snapshot) Signature(series bucket.Series, key string, buckets []window.
 	s.eachDelta(series, key, buckets, func(_ int, d bucket.Delta) {
 		maphash.WriteComparable(&h, d.Entry)
 		maphash.WriteComparable(&h, d.Home)
+		maphash.WriteComparable(&h, d.Skips)
 	})
 	return h.Sum64()
 }
