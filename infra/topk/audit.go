@@ -19,7 +19,7 @@ func (a *archive) addAudit() {
 		timeout:     15 * time.Minute,
 		env:         a.jobEnv(),
 	})
-	a.allowTable(fn, append([]string{"dynamodb:PutItem"}, readTable...)...)
+	a.allowTable(fn, putTable...)
 	a.allowQueries(fn, a.jobs)
 	allow(fn, []string{"glue:CreatePartition", "glue:BatchCreatePartition", "glue:UpdatePartition", "glue:UpdateTable"}, a.glueARNs(a.layout.Daily)...)
 	allow(fn, append([]string{"s3:DeleteObject"}, writeObjects...), a.objects(a.layout.Daily.Folder))

@@ -42,7 +42,7 @@ func (s *Service) CountChanges(id string, props ChangesProps) error {
 		timeout:     2 * time.Minute,
 		env:         map[string]*string{deploy.EnvChanges: jsii.String(string(mapping))},
 	})
-	s.allowTable(fn, writeTable...)
+	s.allowTable(fn, putTable...)
 	allow(fn, []string{"kinesis:PutRecords"}, s.Stream.StreamArn())
 	props.Table.GrantStreamRead(fn)
 	suppress(fn.Role().Node().FindChild(jsii.String("DefaultPolicy")), "AwsSolutions-IAM5",

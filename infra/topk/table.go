@@ -28,6 +28,16 @@ func (s *Service) addTable() {
 	s.output(deploy.OutputTable, "The DynamoDB table of counts and keys", s.Table.TableName())
 }
 
+// keyPartitions hold the API keys. Only an operator writes them, with their own credentials.
+var keyPartitions = []string{"access/keys", "access/closed"}
+
+// allowTable never lets a function make or remove a key, so that a flaw in one cannot leave lasting access behind.
 func (s *Service) allowTable(who awsiam.IGrantable, actions ...string) {
 	allow(who, actions, s.Table.TableArn())
+	who.GrantPrincipal().AddToPrincipalPolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
+		Effect:     awsiam.Effect_DENY,
+		Actions:    jsii.Strings("dynamodb:PutItem", "dynamodb:DeleteItem"),
+		Resources:  &[]*string{s.Table.TableArn()},
+		Conditions: &map[string]any{"ForAnyValue:StringEquals": map[string]any{"dynamodb:LeadingKeys": keyPartitions}},
+	}))
 }

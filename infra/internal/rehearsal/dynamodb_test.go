@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+
+	"github.com/topk/topk/shared/deploy"
 )
 
 func (c *cloud) startDynamoDB() {
@@ -40,4 +42,13 @@ func tableNeeds(r *http.Request, body []byte) (needs []permission) {
 		needs = append(needs, permission{"dynamodb:" + operation(r), arn("dynamodb", "table/"+lastPart(table))})
 	}
 	return needs
+}
+
+// leadingKeys is the partition key of a call to the table that names one item, as IAM's conditions see it.
+func leadingKeys(service string, body []byte) []string {
+	if service != "dynamodb" {
+		return nil
+	}
+	call, key := parse(body), "."+deploy.TablePartitionKey+".S"
+	return append(call.Get("Item"+key).Strings(), call.Get("Key"+key).Strings()...)
 }

@@ -57,7 +57,8 @@ func (c *cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if caller != operator {
-		if err := c.admit(caller, service.needs(r, body), func(fn *template.Resource) error { return c.stack.Reaches(fn, name) }); err != nil {
+		route := func(fn *template.Resource) error { return c.stack.Reaches(fn, name) }
+		if err := c.admit(caller, service.needs(r, body), route, leadingKeys(name, body)...); err != nil {
 			c.refuse(w, caller, err)
 			return
 		}
@@ -70,7 +71,7 @@ func (c *cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit checks one call of a function against its route and its role, and records it.
-func (c *cloud) admit(caller string, needs []permission, route func(*template.Resource) error) error {
+func (c *cloud) admit(caller string, needs []permission, route func(*template.Resource) error, leadingKeys ...string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	fn := c.stack.Resources[caller]
@@ -84,7 +85,7 @@ func (c *cloud) admit(caller string, needs []permission, route func(*template.Re
 		c.calls[caller] = map[string]int{}
 	}
 	for _, p := range needs {
-		if err := c.stack.Allows(fn.Get("Role").String(), p.action, p.resource); err != nil {
+		if err := c.stack.Allows(fn.Get("Role").String(), p.action, p.resource, leadingKeys...); err != nil {
 			return err
 		}
 		c.calls[caller][p.action]++

@@ -9,7 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
 	"github.com/topk/topk/infra/internal/template"
+	"github.com/topk/topk/shared/deploy"
 )
 
 // Each case takes one thing out of the deployed template, and the rehearsal must notice.
@@ -17,6 +22,7 @@ func TestIntegrationTheChecksCanFail(t *testing.T) {
 	c := deployStack(t, "")
 	ingest := func() { c.request(http.MethodPost, "/api/v1/events", []byte(`{"item_id": "a"}`)) }
 	read := func() { c.request(http.MethodGet, "/api/v1/topk", nil) }
+	t.Run("no function may make or remove a key", func(t *testing.T) { writeKeysAsFunctions(t, c) })
 	check(t, c.settle())
 	for _, tc := range []struct {
 		name, kind, id, old, new string
@@ -49,6 +55,31 @@ func TestIntegrationTheChecksCanFail(t *testing.T) {
 	}
 	c.post(t, "", []event{{ItemID: "a", Weight: 1}})
 	c.awaitTop(t, "window=all", []event{{ItemID: "a", Weight: 1}}, 10)
+}
+
+// writeKeysAsFunctions needs a new stack, whose table holds only what `topk keys create` wrote.
+func writeKeysAsFunctions(t *testing.T, c *cloud) {
+	table := &c.stack.Find("AWS::DynamoDB::Table", "").ID
+	items := must(dynamodb.NewFromConfig(c.operator()).Scan(t.Context(), &dynamodb.ScanInput{TableName: table})).Items
+	if len(items) == 0 {
+		t.Fatal("the key is not in the table")
+	}
+	for id := range c.functions {
+		config := c.operator()
+		config.Credentials = credentials.NewStaticCredentialsProvider(id, secretOf(id), "")
+		client := dynamodb.NewFromConfig(config)
+		for _, item := range items {
+			key := map[string]types.AttributeValue{deploy.TablePartitionKey: item[deploy.TablePartitionKey], deploy.TableSortKey: item[deploy.TableSortKey]}
+			_, deleteErr := client.DeleteItem(t.Context(), &dynamodb.DeleteItemInput{TableName: table, Key: key})
+			_, putErr := client.PutItem(t.Context(), &dynamodb.PutItemInput{TableName: table, Item: item})
+			for _, err := range []error{deleteErr, putErr} {
+				if err == nil || !strings.Contains(err.Error(), "AccessDenied") {
+					t.Errorf("%s wrote to %v: %v", id, key[deploy.TablePartitionKey], err)
+				}
+			}
+		}
+	}
+	c.takeViolations()
 }
 
 // redeploy changes a resource while no function runs.

@@ -7,24 +7,39 @@ import (
 	"strings"
 )
 
-// Allows says why a role may not take an action on a resource, or returns nil. The template must be resolved
-// by Names whose Ref for a role ends its ARN. It errs towards refusal: a conditional Allow counts for nothing,
-// and so does a managed policy that the template does not define.
-func (t *Template) Allows(roleARN, action, resource string) error {
+// Allows says why a role may not take an action on a resource, or returns nil. A write to DynamoDB also gives its
+// item's partition key. The template must be resolved by Names whose Ref for a role ends its ARN.
+//
+// It errs towards refusal. Under a condition that it cannot judge, an Allow counts for nothing and a Deny holds.
+// A managed policy that the template does not define counts for nothing.
+func (t *Template) Allows(roleARN, action, resource string, leadingKeys ...string) error {
 	allowed := false
 	for _, s := range t.statements(roleARN[strings.LastIndex(roleARN, "/")+1:]) {
 		if !matchAny(s.Get("Action"), "(?i)", action) || !matchAny(s.Get("Resource"), "", resource) {
 			continue
 		}
-		if s.Get("Effect").String() == "Deny" {
+		holds, judged := judge(s.Get("Condition"), leadingKeys)
+		if s.Get("Effect").String() == "Deny" && (holds || !judged) {
 			return fmt.Errorf("a policy denies %s on %s", action, resource)
 		}
-		allowed = allowed || s.Get("Condition").Raw == nil
+		allowed = allowed || holds
 	}
 	if !allowed {
 		return fmt.Errorf("no policy allows %s on %s", action, resource)
 	}
 	return nil
+}
+
+// judge knows one condition: that a partition key of the call is among some.
+func judge(condition Value, leadingKeys []string) (holds, judged bool) {
+	if condition.Raw == nil {
+		return true, true
+	}
+	named := condition.Get("ForAnyValue:StringEquals.dynamodb:LeadingKeys")
+	if len(leadingKeys) == 0 || condition.String() != `{"ForAnyValue:StringEquals":{"dynamodb:LeadingKeys":`+named.String()+`}}` {
+		return false, false
+	}
+	return slices.ContainsFunc(named.Strings(), func(key string) bool { return slices.Contains(leadingKeys, key) }), true
 }
 
 // statements takes a role's name to be its logical id.
