@@ -21,13 +21,11 @@ type Template struct {
 // Resource is one entry of Resources.
 type Resource struct {
 	// ID is the logical id.
-	ID                  string `json:"-"`
-	Type                string
-	Properties          Value
-	Metadata            Value
-	DependsOn           []string
-	DeletionPolicy      string
-	UpdateReplacePolicy string
+	ID             string `json:"-"`
+	Type           string
+	Properties     Value
+	Metadata       Value
+	DeletionPolicy string
 }
 
 // Load reads a template in JSON.

@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/topk/topk/shared/internal/archive"
 	"github.com/topk/topk/shared/internal/archive/layout"
-	"github.com/topk/topk/shared/internal/pebbledb"
+	"github.com/topk/topk/shared/internal/pebbledb/pebbletest"
 	"github.com/topk/topk/shared/internal/stream"
 	"github.com/topk/topk/shared/internal/stream/pebblestream"
 )
@@ -26,11 +28,8 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	db, err := pebbledb.InMemory()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = db.Close() })
+	db := pebbletest.Open(t, vfs.NewMem())
+	var err error
 	f := &fixture{T: t, dir: archive.Dir(filepath.Join(t.TempDir(), "archive")), now: start}
 	if f.stream, err = pebblestream.Open(db, 2, []string{archive.Reader}, func() time.Time { return f.now }); err != nil {
 		t.Fatal(err)

@@ -1,7 +1,7 @@
 // Package metrics names what the services measure.
 package metrics
 
-// Name is a metric. The stack's alarms spell the same names, and docs/operate.md lists them.
+// Name is a metric. The stack's alarms spell the same names.
 type Name string
 
 // Counts are summed over a period. Of the others, the largest value matters.

@@ -18,10 +18,6 @@ const (
 	cacheBytes    = memtables*memtableBytes + 32<<20
 )
 
-func memoryOptions() *pebble.Options {
-	return &pebble.Options{FS: vfs.NewMem(), Logger: quiet{"memory"}, FormatMajorVersion: pebble.FormatTableFormatV6}
-}
-
 func diskOptions(files vfs.FS, dir string, lock *pebble.Lock) *pebble.Options {
 	log := quiet{dir}
 	o := &pebble.Options{

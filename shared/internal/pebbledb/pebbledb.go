@@ -46,7 +46,7 @@ type DB struct {
 	mu      sync.RWMutex
 	pebble  *pebble.DB // nil once closed
 	lock    *pebble.Lock
-	disk    *disk // nil in memory
+	disk    disk
 	syncDue atomic.Bool
 }
 
@@ -79,18 +79,9 @@ func OpenOn(files vfs.FS, dir string) (*DB, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %s is locked (%w)", ErrLocked, dir, err)
 	}
-	db := &DB{lock: lock, disk: &disk{files: files, dir: dir}}
+	db := &DB{lock: lock, disk: disk{files: files, dir: dir}}
 	if err := db.start(dir, diskOptions(files, dir, lock)); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database in %s: %w", dir, err), db.Close())
-	}
-	return db, nil
-}
-
-// InMemory opens a database that is gone once closed.
-func InMemory() (*DB, error) {
-	db := &DB{}
-	if err := db.start("", memoryOptions()); err != nil {
-		return nil, errors.Join(fmt.Errorf("open a database in memory: %w", err), db.Close())
 	}
 	return db, nil
 }
@@ -202,7 +193,7 @@ func (db *DB) Sync() error {
 }
 
 func (db *DB) syncSoon() {
-	if db.disk == nil || db.syncDue.Swap(true) {
+	if db.syncDue.Swap(true) {
 		return
 	}
 	time.AfterFunc(syncDelay, func() {

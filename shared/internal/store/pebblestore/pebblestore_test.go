@@ -25,11 +25,7 @@ func TestContract(t *testing.T) {
 }
 
 func TestSweep(t *testing.T) {
-	db, err := pebbledb.InMemory()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
+	db := pebbletest.Open(t, vfs.NewMem())
 	storetest.RunSweep(t, pebblestore.New(db))
 	if left := pebbletest.Dump(t, db); len(left) != 3 {
 		t.Errorf("want the format and two items, and no index entry; got %v", left)

@@ -115,9 +115,6 @@ func TestRecordsStayUntilEveryReaderIsPastThem(t *testing.T) {
 	f.expect(f.read("a", first, 1000), "nothing")
 	f.expect(f.read("b", first, 1000), "50 from 451")
 	f.expect(f.read("new", first, 1000), "50 from 451")
-	if a, b := f.Acked("a", first), f.Acked("new", first); a != f.End(first) || b != "450" {
-		t.Errorf("the readers are at %s and %s", a, b)
-	}
 }
 
 func TestSequenceNumbersOutliveTheirRecords(t *testing.T) {

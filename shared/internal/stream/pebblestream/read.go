@@ -58,23 +58,12 @@ func (s *Stream) Ack(reader, shard, sequence string) error {
 
 // End is the sequence number of a shard's newest record, dropped or not. It is "" if there never was one.
 func (s *Stream) End(shard string) string {
-	_, end := s.positions("", shard)
-	return end
-}
-
-// Acked is the last record of a shard that the reader is past, or "". It equals End when nothing is waiting.
-func (s *Stream) Acked(reader, shard string) string {
-	acked, _ := s.positions(reader, shard)
-	return acked
-}
-
-func (s *Stream) positions(reader, shard string) (acked, end string) {
 	sh := s.find(shard)
 	if sh == nil {
-		return "", ""
+		return ""
 	}
-	a, e, _ := sh.place(reader)
-	return formatSequence(a), formatSequence(e)
+	_, end, _ := sh.place("")
+	return formatSequence(end)
 }
 
 func (s *Stream) find(id string) *shard {
