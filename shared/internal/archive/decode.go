@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,34 @@ import (
 	"github.com/topk/topk/shared/internal/archive/layout"
 	"github.com/topk/topk/shared/internal/row"
 )
+
+// withParquet names the file in any error of reading it. parquet-go can panic on a damaged file.
+func withParquet(ctx context.Context, files Files, file File, use func(*parquet.File) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if foreign, ok := err.(callerError); ok { //nolint:errorlint // Only this package wraps it, and directly.
+			err = foreign.error
+		} else if err != nil {
+			err = fmt.Errorf("read the archive file %s (if it is damaged, restore it or move it out of the archive): %w", file.Name, err)
+		}
+	}()
+	content, err := files.Open(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	parsed, err := parquet.OpenFile(content, file.Size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
+		parquet.SkipMagicBytes(true), parquet.ReadBufferSize(1<<20))
+	if err != nil {
+		return err
+	}
+	return use(parsed)
+}
+
+// callerError is no fault of the file that was being read.
+type callerError struct{ error }
 
 // chunkOf finds a column of the stream's rows by name, so that a file may order its columns as it likes.
 // It is nil if the file lacks the column or the group has only nulls in it.

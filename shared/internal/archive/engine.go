@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -36,26 +35,4 @@ type List struct {
 type Count struct {
 	Item  string
 	Count uint64
-}
-
-// Reach is when the newest archived row was received, or zero for an empty archive.
-func Reach(ctx context.Context, files Files) (time.Time, error) {
-	catalog, err := OpenCatalog(ctx, files)
-	if err != nil || len(catalog.hours) == 0 {
-		return time.Time{}, err
-	}
-	newest := catalog.hours[len(catalog.hours)-1]
-	catalog.hours = catalog.hours[max(0, len(catalog.hours)-3):]
-	index, err := catalog.Index(ctx, Slice{newest.Add(-layout.LateSlack).UnixMilli(), Forever().To})
-	if err != nil {
-		return time.Time{}, err
-	}
-	var reach time.Time
-	for _, g := range index.groups {
-		// No file holds rows that far past its folder, so the group has no statistics.
-		if last := time.UnixMilli(g.last); last.After(reach) && last.Before(newest.Add(layout.EarlySlack+time.Hour)) {
-			reach = last
-		}
-	}
-	return cmp.Or(reach, newest).UTC(), nil
 }

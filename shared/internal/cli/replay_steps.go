@@ -43,26 +43,6 @@ func replayStatusCommand() *cobra.Command {
 	return cmd
 }
 
-func printReplay(cmd *cobra.Command, set generation.Set, job *replay.Status) error {
-	w := cmd.OutOrStdout()
-	for _, g := range set.All {
-		role := "Spare"
-		if g.ID == set.Live {
-			role = "Live"
-		}
-		fmt.Fprintf(w, "%s %s\n", role, describeGeneration(g))
-	}
-	switch {
-	case job == nil:
-		return nil
-	case job.Phase == replay.Switched && set.Live != job.Generation.ID:
-		fmt.Fprintf(w, "Readers have gone back from generation %d. Return to it with topk replay switch, or remove it with topk replay drop.\n", job.Generation.ID)
-	default:
-		fmt.Fprintln(w, describeJob(*job))
-	}
-	return printTotals(w, job.Totals)
-}
-
 func announceLive(cmd *cobra.Command, id int, err error) error {
 	if err == nil {
 		cmd.PrintErrf("Generation %d is live.\n", id)

@@ -12,7 +12,9 @@ import (
 	"github.com/topk/topk/shared/internal/bucket"
 	"github.com/topk/topk/shared/internal/frame"
 	"github.com/topk/topk/shared/internal/generation"
+	"github.com/topk/topk/shared/internal/lanelog"
 	"github.com/topk/topk/shared/internal/progress"
+	"github.com/topk/topk/shared/internal/store"
 	"github.com/topk/topk/shared/internal/view"
 	"github.com/topk/topk/shared/internal/window"
 )
@@ -135,4 +137,36 @@ func (c comparison) total(ctx context.Context, g generation.Generation, board st
 		}
 	}
 	return total, nil
+}
+
+// boardsOf names every board that has counts in the generations, declared or not. What is damaged names none.
+func boardsOf(ctx context.Context, st store.Store, generations ...generation.Generation) (map[string]bool, error) {
+	boards := map[string]bool{}
+	for _, g := range generations {
+		for lane := range g.Lanes {
+			if err := addBoards(ctx, lanelog.Open(st, g, lane), boards); err != nil && !errors.Is(err, frame.ErrCorrupt) {
+				return nil, err
+			}
+		}
+	}
+	return boards, nil
+}
+
+func addBoards(ctx context.Context, log lanelog.Log, boards map[string]bool) error {
+	cursor, err := log.Cursor(ctx)
+	if err != nil {
+		return err
+	}
+	for board := range cursor.Extents {
+		boards[board] = true
+	}
+	for entry, err := range log.After(ctx, cursor.Entry, lanelog.WithParts) {
+		if err != nil {
+			return err
+		}
+		for _, part := range entry.Parts {
+			boards[part.Board] = true
+		}
+	}
+	return nil
 }
