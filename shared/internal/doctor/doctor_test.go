@@ -35,6 +35,8 @@ type patient struct {
 	consumerDown, aggregatorDown     bool
 	// deadPath is answered as a gateway answers for a function that cannot start.
 	deadPath string
+	// replies, if set, edits every reply.
+	replies *strings.Replacer
 }
 
 func (p *patient) Put(ctx context.Context, records []stream.Record) ([]stream.Result, error) {
@@ -57,7 +59,15 @@ func newPatient(t *testing.T) *patient {
 			http.Error(w, `{"message":"Internal Server Error"}`, http.StatusInternalServerError)
 			return
 		}
-		p.ServeHTTP(w, r)
+		if p.replies == nil {
+			p.ServeHTTP(w, r)
+			return
+		}
+		reply := httptest.NewRecorder()
+		r.Header.Del("Accept-Encoding")
+		p.ServeHTTP(reply, r)
+		w.WriteHeader(reply.Code)
+		_, _ = p.replies.WriteString(w, reply.Body.String())
 	}))
 	t.Cleanup(server.Close)
 	p.config = doctor.Config{
@@ -183,6 +193,9 @@ func TestTheBrokenStageIsNamed(t *testing.T) {
 		"consumer":              {func(p *patient) { p.consumerDown = true }, "consumer", "mapping MAPPING"},
 		"aggregator":            {func(p *patient) { p.aggregatorDown = true }, "aggregator", "rule RULE"},
 		"cache":                 {func(p *patient) { p.cacheDown.Store(true) }, "cache", "elasticache:Connect"},
+		"just stale from lag": {func(p *patient) {
+			p.replies = strings.NewReplacer(`"stale":false`, `"stale":true`, `"lag_seconds":0`, `"lag_seconds":50`)
+		}, "consumer", "mapping MAPPING"},
 		"nothing listens": {func(p *patient) {
 			server := serving(nil)
 			server.Close()

@@ -13,6 +13,7 @@ import (
 	"github.com/topk/topk/shared/deploy"
 	"github.com/topk/topk/shared/internal/access"
 	"github.com/topk/topk/shared/internal/api"
+	"github.com/topk/topk/shared/internal/progress"
 	"github.com/topk/topk/shared/internal/rank"
 	"github.com/topk/topk/shared/internal/service"
 )
@@ -128,7 +129,7 @@ func (e *exam) awaitList(ctx context.Context) (string, *failure) {
 	switch {
 	case err != nil:
 		return "", e.unread(err)
-	case list.Stale && e.status.LagSeconds >= 60:
+	case list.Stale && e.status.LagSeconds > progress.MaxLag.Seconds():
 		return "", &failure{blame: "consumer", detail: fmt.Sprintf("lists are stale: the counts are %.0f s behind the stream", e.status.LagSeconds), cure: e.consumerCure()}
 	case list.Stale:
 		return "", &failure{blame: "cache", detail: "lists are stale, though the aggregator runs", cure: e.cacheCure()}
