@@ -97,3 +97,14 @@ func TestDecayHasNoBaseline(t *testing.T) {
 	want(t, Trending, client.TrendList{Answer: answer, Method: "decay", Items: []client.TrendItem{{Rank: 1, ItemID: "a", Score: 7.5, ApproxCount: 9, MinCount: 9}}},
 		heading+"\nRANK  SCORE  COUNT  ITEM\n   1   7.50      9  a\n")
 }
+
+func TestABoardWithGroupsOffIsNotCalledFull(t *testing.T) {
+	for want, board := range map[string]client.BoardStatus{
+		"groups off":         {GroupsFull: true},
+		"exact, groups full": {Exact: true, Groups: 5, MaxGroups: 5, GroupsFull: true},
+	} {
+		if got := traits(board); got != want {
+			t.Errorf("%+v: got %q, want %q", board, got, want)
+		}
+	}
+}

@@ -49,7 +49,10 @@ func health(s client.Status) string {
 
 func traits(b client.BoardStatus) string {
 	var list []string
-	for trait, has := range map[string]bool{"public": b.Public, "exact": b.Exact, "dedupe": b.Dedupe, "groups full": b.GroupsFull} {
+	for trait, has := range map[string]bool{
+		"public": b.Public, "exact": b.Exact, "dedupe": b.Dedupe,
+		"groups full": b.GroupsFull && b.MaxGroups > 0, "groups off": b.MaxGroups == 0,
+	} {
 		if has {
 			list = append(list, trait)
 		}
