@@ -84,6 +84,7 @@ func TestClientUsageErrors(t *testing.T) {
 		"top --period day --tz Mars": "Europe/Berlin", "top --url example": "http://", "trending --method decay": "half_life",
 		"count": "one item id", "block a b": "one item id", "send": "name the files", "send --batch 0 -": "from 1 to 10000",
 		"send --date-order x -": "dmy", "send --encoding x -": "windows-1252", "send - -": "twice", "send --config x -": "--dry-run",
+		"completion": "bash, fish", "completion csh": "csh", "doctor --region eu-west-1 --timeout 1ms": "--stack", "doctor --url example": "http://",
 	} {
 		clientSays(t, line, 2, says)
 	}
@@ -117,6 +118,7 @@ func TestClientCommandsNameWhatIsWrongWithTheServer(t *testing.T) {
 }
 
 func TestVersionAndCompletion(t *testing.T) {
+	clientSays(t, "completion bash", 0, "__start_topk")
 	clientSays(t, "version", 0, "topk ", "(go1.")
 	clientSays(t, "completion bash", 0, "__start_topk")
 	clientSays(t, "__complete top --period=", 0, "hour\nday\nweek\nmonth\n")

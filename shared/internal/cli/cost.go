@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -26,7 +25,7 @@ func costCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(cost.For(load))
+				return printJSON(cmd.OutOrStdout(), cost.For(load))
 			}
 			return printEstimate(cmd.OutOrStdout(), cost.For(load))
 		},

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +10,7 @@ import (
 	"github.com/topk/topk/shared/internal/doctor"
 	"github.com/topk/topk/shared/internal/operator"
 	"github.com/topk/topk/shared/internal/render"
+	"github.com/topk/topk/shared/internal/wait"
 )
 
 type doctorFlags struct {
@@ -45,15 +43,26 @@ checked: topk audit does that.`,
 	return cmd
 }
 
-func (f *doctorFlags) run(cmd *cobra.Command) error {
-	if f.patience <= 0 {
+func (f *doctorFlags) check() error {
+	switch {
+	case f.patience <= 0:
 		return usagef("--timeout must be positive, such as 90s")
+	case f.where.Stack == "" && f.where.Region+f.where.Profile != "":
+		return usagef("--region and --profile go with --stack NAME")
+	case f.api.url != "" || !f.where.given():
+		_, err := f.api.client()
+		return err
 	}
-	config := doctor.Config{URL: f.api.address(), Key: f.api.key, Patience: f.patience, Now: time.Now, Sleep: doctorPause}
+	return nil
+}
+
+func (f *doctorFlags) run(cmd *cobra.Command) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	config := doctor.Config{URL: f.api.address(), Key: f.api.key, Patience: f.patience, Now: time.Now, Sleep: wait.For}
 	if !f.where.given() {
-		if config.Key == "" {
-			config.Key = os.Getenv("TOPK_KEY")
-		}
+		config.Key = f.api.secret()
 		return f.examine(cmd, config)
 	}
 	return f.where.with(cmd, func(d *operator.Deployment) (err error) {
@@ -77,7 +86,7 @@ func (f *doctorFlags) examine(cmd *cobra.Command, config doctor.Config) error {
 	}
 	result, err := doctor.Run(cmd.Context(), config)
 	if err == nil && f.json {
-		err = json.NewEncoder(out).Encode(result)
+		err = printJSON(out, result)
 	}
 	for _, warning := range result.Warnings {
 		cmd.PrintErrln("Warning:", render.Message(warning))
@@ -95,9 +104,4 @@ func printFinding(w io.Writer, f doctor.Finding) {
 		verdict = "ok"
 	}
 	fmt.Fprintf(w, "%-4s  %-10s  %5.1f s  %s\n", verdict, f.Stage, f.Seconds, render.Message(f.Detail))
-}
-
-func doctorPause(ctx context.Context, d time.Duration) error {
-	time.Sleep(d) // Half a second, so an interrupt need not cut it short.
-	return ctx.Err()
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -67,7 +66,7 @@ The first key of a data folder closes its server to requests that have none, for
 	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "what the key may do, as `SCOPE`s from "+all+" (repeat, or join with commas)")
 	cmd.Flags().StringSliceVar(&grant.Boards, "board", nil, "keep the key to this `BOARD` (repeatable; default: all)")
 	cmd.Flags().IntVar(&grant.Rate, "rate", 0, "limit the producer to `N` events a second (default: no limit)")
-	_ = cmd.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions(strings.Split(all, ","), cobra.ShellCompDirectiveNoFileComp))
+	suggest(cmd, "scope", strings.Split(all, ",")...)
 	return cmd
 }
 
@@ -94,8 +93,8 @@ func createKey(cmd *cobra.Command, d *operator.Deployment, grant access.Grant) e
 
 func keysListCommand() *cobra.Command {
 	var (
-		where operatorFlags
-		out   outputFlags
+		where  operatorFlags
+		asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:     "list",
@@ -108,19 +107,19 @@ func keysListCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printKeys(cmd.OutOrStdout(), keys, out)
+				if asJSON {
+					return printJSON(cmd.OutOrStdout(), map[string]any{"keys": keys})
+				}
+				return printKeys(cmd.OutOrStdout(), keys)
 			})
 		},
 	}
 	where.add(cmd)
-	cmd.Flags().BoolVar(&out.json, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func printKeys(w io.Writer, keys []access.Key, out outputFlags) error {
-	if out.json {
-		return json.NewEncoder(w).Encode(map[string]any{"keys": keys})
-	}
+func printKeys(w io.Writer, keys []access.Key) error {
 	rows := make([][]string, len(keys))
 	for i, key := range keys {
 		rate, state := "-", "active"

@@ -28,6 +28,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root)
 	started := false
 	noteStart(root, &started)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -71,7 +72,17 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Send and ask:", clientCommands())
 	addGroup(root, "Operate:", append(operatorCommands(), costCommand()))
 	addGroup(root, "Use the archive:", archiveCommands())
+	root.AddCommand(versionCommand())
 	return root
+}
+
+// addCompletion makes a missing or unknown shell wrong usage. Cobra would print its help, for the shell to run.
+// The root's output must be set first.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
+		cmd.RunE = func(*cobra.Command, []string) error { return usagef("name the shell: bash, fish, powershell or zsh") }
+	}
 }
 
 func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {

@@ -1,21 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/topk/topk/shared/internal/render"
 	"github.com/topk/topk/shared/internal/source"
 	"github.com/topk/topk/shared/internal/upload"
-	"github.com/topk/topk/shared/settings"
 )
 
 // sendInput is one argument of topk send.
@@ -94,54 +91,4 @@ func (r countingReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	r.total.Add(int64(n))
 	return n, err
-}
-
-// openJournals changes no journal until all have been checked.
-func (f *sendFlags) openJournals(inputs []*sendInput, report *sendReport) error {
-	dir, err := os.UserCacheDir()
-	if dir = filepath.Join(dir, "topk", "send"); err == nil {
-		err = upload.PrepareJournals(dir)
-	}
-	if err != nil && f.resume {
-		return fmt.Errorf("--resume needs the user's cache folder: %w", err)
-	}
-	if err != nil {
-		report.say("this send cannot be resumed if it stops: %v", err)
-		return nil
-	}
-	for _, in := range inputs {
-		if err := f.openJournal(dir, in); err != nil {
-			return fmt.Errorf("%s: %w", in.name, err)
-		}
-	}
-	for _, in := range inputs {
-		if !f.resume {
-			err = errors.Join(err, in.journal.Reset())
-		}
-	}
-	return err
-}
-
-func (f *sendFlags) openJournal(dir string, in *sendInput) (err error) {
-	// One pipe cannot be told from the next, so a pipe has a journal only on request.
-	if in.size < 0 && !f.resume && !f.restart {
-		return nil
-	}
-	in.resumable = true
-	in.journal, err = upload.OpenJournal(dir, f.api.address(), cmp.Or(f.board, settings.DefaultBoard), in.path)
-	rows, since := in.journal.InDoubt()
-	switch {
-	case f.restart:
-		return nil
-	case err != nil:
-		return fmt.Errorf("%w; use --restart to send all of it", err)
-	case !f.resume && in.journal.Unfinished():
-		return fmt.Errorf("an earlier send stopped after %s rows; add --resume to send the rest, or --restart to send those again too", render.Number(in.journal.Rows()+rows))
-	case rows == 0 || time.Since(since)+f.retryFor < upload.KeyLife:
-		return nil
-	case f.inDoubt == "":
-		return fmt.Errorf("%s rows were on their way when the send stopped, and the server has since forgotten whether it counted them; "+
-			"add --in-doubt resend (they may count twice) or --in-doubt skip (they may be missing)", render.Number(rows))
-	}
-	return in.journal.Decide(f.inDoubt == "skip")
 }

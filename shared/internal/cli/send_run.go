@@ -69,20 +69,6 @@ func (f *sendFlags) sendAll(cmd *cobra.Command, sender *upload.Sender, inputs []
 	return nil
 }
 
-// advice says how to go on after err stopped the input, without losing or repeating a row.
-func (in *sendInput) advice(err error, othersSent bool) string {
-	doubtful, since := in.journal.InDoubt()
-	switch {
-	case errors.Is(err, upload.ErrChanged) || !othersSent && !in.journal.Unfinished():
-		return ""
-	case !in.resumable:
-		return fmt.Sprintf("\nIts first %s rows were dealt with, and the next %s are in doubt", render.Number(in.journal.Rows()), render.Number(doubtful))
-	case doubtful > 0 && time.Since(since) < upload.KeyLife:
-		return "\nRepeat the command with --resume within the hour, and nothing will count twice"
-	}
-	return "\nTo go on from there, repeat the command with --resume"
-}
-
 // poster posts to the server, and says when it retries.
 func (f *sendFlags) poster(report *sendReport) (func(context.Context, client.Batch) (client.Receipt, error), error) {
 	var giveUp context.CancelFunc

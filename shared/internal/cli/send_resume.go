@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/topk/topk/shared/internal/render"
+	"github.com/topk/topk/shared/internal/upload"
+	"github.com/topk/topk/shared/settings"
+)
+
+// openJournals changes no journal until all have been checked.
+func (f *sendFlags) openJournals(inputs []*sendInput, report *sendReport) error {
+	dir, err := os.UserCacheDir()
+	if dir = filepath.Join(dir, "topk", "send"); err == nil {
+		err = upload.PrepareJournals(dir)
+	}
+	if err != nil && f.resume {
+		return fmt.Errorf("--resume needs the user's cache folder: %w", err)
+	}
+	if err != nil {
+		report.say("this send cannot be resumed if it stops: %v", err)
+		return nil
+	}
+	for _, in := range inputs {
+		if err := f.openJournal(dir, in); err != nil {
+			return fmt.Errorf("%s: %w", in.name, err)
+		}
+	}
+	for _, in := range inputs {
+		if !f.resume {
+			err = errors.Join(err, in.journal.Reset())
+		}
+	}
+	return err
+}
+
+func (f *sendFlags) openJournal(dir string, in *sendInput) (err error) {
+	// One pipe cannot be told from the next, so a pipe has a journal only on request.
+	if in.size < 0 && !f.resume && !f.restart {
+		return nil
+	}
+	in.resumable = true
+	in.journal, err = upload.OpenJournal(dir, f.api.address(), cmp.Or(f.board, settings.DefaultBoard), in.path)
+	rows, since := in.journal.InDoubt()
+	switch {
+	case f.restart:
+		return nil
+	case err != nil:
+		return fmt.Errorf("%w; use --restart to send all of it", err)
+	case !f.resume && in.journal.Unfinished():
+		return fmt.Errorf("an earlier send stopped after %s rows; add --resume to send the rest, or --restart to send those again too", render.Number(in.journal.Rows()+rows))
+	case rows == 0 || time.Since(since)+f.retryFor < upload.KeyLife:
+		return nil
+	case f.inDoubt == "":
+		return fmt.Errorf("%s rows were on their way when the send stopped, and the server has since forgotten whether it counted them; "+
+			"add --in-doubt resend (they may count twice) or --in-doubt skip (they may be missing)", render.Number(rows))
+	}
+	return in.journal.Decide(f.inDoubt == "skip")
+}
+
+// advice says how to go on after err stopped the input, without losing or repeating a row.
+func (in *sendInput) advice(err error, othersSent bool) string {
+	doubtful, since := in.journal.InDoubt()
+	switch {
+	case errors.Is(err, upload.ErrChanged) || !othersSent && !in.journal.Unfinished():
+		return ""
+	case !in.resumable:
+		return fmt.Sprintf("\nIts first %s rows were dealt with, and the next %s are in doubt", render.Number(in.journal.Rows()), render.Number(doubtful))
+	case doubtful > 0 && time.Since(since) < upload.KeyLife:
+		return "\nRepeat the command with --resume within the hour, and nothing will count twice"
+	}
+	return "\nTo go on from there, repeat the command with --resume"
+}
