@@ -68,14 +68,12 @@ func (w *writer) trimTogether(ctx context.Context, first, second *lanelog.Part) 
 	return first.Divide(half, smaller)
 }
 
-// neighbours pairs off the adjacent 10-second parts of the boards that are sure to be trimmed, newest first.
+// neighbours pairs off the adjacent 10-second parts of a board that have more items than one budget holds, newest first.
 func (w *writer) neighbours(parts []lanelog.Part) (pairs [][2]*lanelog.Part) {
 	var live []*lanelog.Part
-	busy := map[string]bool{}
 	for i := range parts {
 		if p := &parts[i]; p.Group == "" && p.Bucket.Tier == window.Seconds && p.Sketch.Len() > fewItems && !w.consumer.board(p.Board).Exact {
 			live = append(live, p)
-			busy[p.Board] = busy[p.Board] || p.Sketch.Len() > w.generation.Budget(window.Seconds).Bytes/leastItemBytes
 		}
 	}
 	slices.SortFunc(live, func(a, b *lanelog.Part) int {
@@ -84,7 +82,8 @@ func (w *writer) neighbours(parts []lanelog.Part) (pairs [][2]*lanelog.Part) {
 	for i := len(live) - 1; i > 0; i-- {
 		first, second := live[i-1], live[i]
 		saturates := sketch.Sum(first.Sketch.Total(), second.Sketch.Total()) == math.MaxUint64
-		if busy[first.Board] && first.Board == second.Board && first.Bucket.End() == second.Bucket.Start && !saturates {
+		busy := first.Sketch.Len()+second.Sketch.Len() > w.generation.Budget(window.Seconds).Bytes/leastItemBytes
+		if busy && first.Board == second.Board && first.Bucket.End() == second.Bucket.Start && !saturates {
 			pairs = append(pairs, [2]*lanelog.Part{first, second})
 			i--
 		}

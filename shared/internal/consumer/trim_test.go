@@ -21,6 +21,7 @@ func TestABusyBatchSharesOneSketchBetweenNeighbours(t *testing.T) {
 		"one bucket":                {[]int{20_000}, []string{"1000"}},
 		"straddling":                {[]int{15_000, 5000}, []string{"1000 5000 15000"}},
 		"the busy bucket is first":  {[]int{5000, 15_000}, []string{"1000 15000 5000"}},
+		"busy only together":        {[]int{5000, 4000}, []string{"1000 4000 5000"}},
 		"a few late events":         {[]int{19_500, 50}, []string{"1000", "50"}},
 		"a gap between the buckets": {[]int{15_000, 0, 5000}, []string{"1000", "1000"}},
 		"three buckets":             {[]int{9000, 5000, 500}, []string{"1000 5000 9000", "500"}},

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 // Kind says what a frame holds, so that one format is never read as another. It is a letter.
@@ -57,24 +54,13 @@ var (
 	ErrNewerVersion = errors.New("written by a newer release of topk; upgrade to read it")
 
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-	// The constructors fail only on bad options.
-	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
-			zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
-		return e
-	})
-	decoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxBodyBytes))
-		return d
-	})
 )
 
 // Seal frames a body. Versions start at 1.
 func Seal(kind Kind, version byte, body []byte) []byte {
 	out := append(make([]byte, 0, len(body)/2+64), byte(kind), version, zstded)
 	if len(body) >= compressFrom && len(body) <= MaxBodyBytes {
-		out = encoder().EncodeAll(body, out)
+		out = compress(out, body)
 	}
 	if packed := len(out) - headerBytes; packed == 0 || packed >= len(body) {
 		out = append(append(out[:headerBytes-1], plain), body...)
