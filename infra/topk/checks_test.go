@@ -20,7 +20,7 @@ func nagFindings(t *testing.T, stack awscdk.Stack) (findings []string) {
 	awscdk.Aspects_Of(stack).Add(cdknag.NewAwsSolutionsChecks(&cdknag.NagPackProps{Reports: jsii.Bool(false)}), nil)
 	annotations, anywhere, anything := assertions.Annotations_FromStack(stack), jsii.String("*"), assertions.Match_AnyValue()
 	for _, m := range append(*annotations.FindError(anywhere, anything), *annotations.FindWarning(anywhere, anything)...) {
-		findings = append(findings, fmt.Sprintf("%s: %v", *m.Id, m.Entry.Data)) //nolint:staticcheck // The assertions library still returns the deprecated type.
+		findings = append(findings, fmt.Sprintf("%s: %v", *m.Id, m.Entry.Data)) //nolint:staticcheck,nolintlint // The assertions library returns a deprecated type, which not every run of staticcheck notices.
 	}
 	return findings
 }
