@@ -2,7 +2,7 @@
 
 /** @typedef {Record<"board" | "group" | "window" | "at" | "k" | "item", string>} View An empty field means the default. */
 
-export const USUAL_WINDOWS = ["1m", "15m", "1h", "24h", "7d", "all"];
+const USUAL_WINDOWS = ["1m", "15m", "1h", "24h", "7d", "all"];
 
 /** @returns {View} */
 export function viewInURL() {
