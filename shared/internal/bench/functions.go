@@ -3,15 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
-	"regexp"
-	"slices"
 	"time"
 
 	"github.com/topk/topk/shared/deploy"
 	"github.com/topk/topk/shared/internal/access"
 	"github.com/topk/topk/shared/internal/api"
-	"github.com/topk/topk/shared/internal/store"
+	"github.com/topk/topk/shared/internal/generation"
 )
 
 // unfolded is how much of each lane's log waits for a fold when the functions start.
@@ -26,6 +23,8 @@ type workload struct {
 	// pause parts the invocations, so that a window has moved or a remembered answer has lapsed.
 	pause time.Duration
 	env   []string
+	// prepare and check, if set, run before and after.
+	prepare, check func(*standIns, context.Context) error
 }
 
 func workloads(p *payloads) []workload {
@@ -43,8 +42,11 @@ func workloads(p *payloads) []workload {
 			deploy.EnvSettings + "=boards: {default: {dedupe: true}}", deploy.EnvChanges + `={"board":"default","item":"product"}`,
 		}},
 		{function: "tick", label: "a minute's messages", memoryMB: 128, invocations: 20, payload: noPayload},
-		{function: "audit", label: "start only", memoryMB: 1024},
-		{function: "replay", label: "start only", memoryMB: 3008},
+		{function: "audit", label: "a day of 8 lanes", memoryMB: 1024, invocations: 2, payload: noPayload},
+		{
+			function: "replay", label: "6 million events into 8 lanes", memoryMB: 3008, invocations: 1,
+			payload: func() []byte { return []byte(`{"worker": 0}`) }, prepare: (*standIns).beginReplay, check: (*standIns).checkReplay,
+		},
 	}
 }
 
@@ -67,8 +69,6 @@ func (b *bench) functions(ctx context.Context, t *table) error {
 	return nil
 }
 
-var firstLane = regexp.MustCompile(`^(g\d+/(?:log|lane|bucket))/0`)
-
 // seed fills the table from a simulation that ends at present. Every lane gets a copy of the simulated one.
 func (s *standIns) seed(ctx context.Context) (*payloads, error) {
 	sim, err := withHistory(ctx, time.Now().Add(-unfolded), fortnight)
@@ -79,22 +79,10 @@ func (s *standIns) seed(ctx context.Context) (*payloads, error) {
 	if err := sim.run(ctx, unfolded); err != nil {
 		return nil, err
 	}
-	items, err := sim.store.GetMany(ctx, slices.Collect(maps.Keys(sim.store.keys)))
-	if err != nil {
+	if _, err := generation.Ensure(ctx, s.table, sim.settings); err != nil {
 		return nil, err
 	}
-	err = spread(ctx, lanes, func(ctx context.Context, lane int) error {
-		for _, item := range items {
-			if lane == 0 || firstLane.MatchString(item.Partition) {
-				item.Partition = firstLane.ReplaceAllString(item.Partition, fmt.Sprintf("${1}/%d", lane))
-				if err := s.table.Put(ctx, item, store.Always()); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := sim.copyLane(ctx, s.table, lanes); err != nil {
 		return nil, err
 	}
 	key, _, err := access.Create(ctx, s.table, access.Grant{Name: "bench", Scopes: []api.Scope{api.ScopeRead, api.ScopeWrite}}, time.Now())
@@ -103,6 +91,11 @@ func (s *standIns) seed(ctx context.Context) (*payloads, error) {
 }
 
 func (w workload) measure(ctx context.Context, s *standIns, t *table) error {
+	if w.prepare != nil {
+		if err := w.prepare(s, ctx); err != nil {
+			return err
+		}
+	}
 	f, err := s.coldStart(ctx, w.function, w.memoryMB, w.env...)
 	if err != nil {
 		return err
@@ -119,13 +112,17 @@ func (w workload) measure(ctx context.Context, s *standIns, t *table) error {
 			walls, cpus = append(walls, wall), append(cpus, used.cpu-before)
 		}
 	}
+	if err == nil && w.check != nil {
+		err = w.check(s, ctx)
+	}
 	if err != nil {
 		return err
 	}
-	calls := "\t\t\t"
-	if w.invocations > 0 {
-		calls = fmt.Sprintf("%.0f\t%.0f\t%.1f\t%.1f", milliseconds(walls[0]), milliseconds(cpus[0]), milliseconds(mean(walls[1:])), milliseconds(mean(cpus[1:])))
+	later := "\t"
+	if w.invocations > 1 {
+		later = fmt.Sprintf("%.1f\t%.1f", milliseconds(mean(walls[1:])), milliseconds(mean(cpus[1:])))
 	}
+	calls := fmt.Sprintf("%.0f\t%.0f\t%s", milliseconds(walls[0]), milliseconds(cpus[0]), later)
 	t.row("%s\t%s\t%.0f\t%s\t%d\t%d", w.function, w.label, milliseconds(f.startUp), calls, used.peakMB, w.memoryMB)
 	return nil
 }

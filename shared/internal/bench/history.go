@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -10,6 +13,7 @@ import (
 	"github.com/topk/topk/shared/internal/generation"
 	"github.com/topk/topk/shared/internal/lanelog"
 	"github.com/topk/topk/shared/internal/row"
+	"github.com/topk/topk/shared/internal/store"
 	"github.com/topk/topk/shared/internal/view"
 	"github.com/topk/topk/shared/internal/window"
 	"github.com/topk/topk/shared/sketch"
@@ -47,6 +51,27 @@ func withHistory(ctx context.Context, now time.Time, days int64) (*simulation, e
 	s.restart()
 	s.ticks, s.paused = nil, false
 	return s, err
+}
+
+var firstLane = regexp.MustCompile(`^(g\d+/(?:log|lane|bucket))/0`)
+
+// copyLane gives each of a store's lanes the simulated one's log and buckets.
+func (s *simulation) copyLane(ctx context.Context, to store.Store, lanes int) error {
+	items, err := s.store.GetMany(ctx, slices.Collect(maps.Keys(s.store.keys)))
+	if err != nil {
+		return err
+	}
+	return spread(ctx, lanes, func(ctx context.Context, lane int) error {
+		for _, item := range items {
+			if firstLane.MatchString(item.Partition) {
+				item.Partition = firstLane.ReplaceAllString(item.Partition, fmt.Sprintf("${1}/%d", lane))
+				if err := to.Put(ctx, item, store.Always()); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
 }
 
 // history fills the first lane's buckets from before start.

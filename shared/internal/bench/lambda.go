@@ -14,6 +14,8 @@ import (
 	"time"
 )
 
+const longestTimeout = 15 * time.Minute
+
 // instance is one cold start of a function's real executable, behind as much of Lambda's runtime API as it calls.
 type instance struct {
 	*process
@@ -66,7 +68,7 @@ func (f *instance) routes() http.Handler {
 		select {
 		case event := <-f.events:
 			w.Header().Set("Lambda-Runtime-Aws-Request-Id", resource)
-			w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(time.Now().Add(patience).UnixMilli(), 10))
+			w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(time.Now().Add(longestTimeout).UnixMilli(), 10))
 			_, _ = w.Write(event) // If the function has died, invoke gives up and shows its log.
 		case <-r.Context().Done():
 		}

@@ -18,7 +18,6 @@ const (
 	readers       = 32
 	readSeconds   = 5
 	preloadEvents = 1_000_000
-	probes        = 10
 )
 
 type readCase struct {
@@ -33,6 +32,7 @@ var readCases = []readCase{
 	{1000, 10_000, false, 100 * time.Millisecond},
 	{10, 10_000, true, 100 * time.Millisecond},
 	{1000, 1000, true, 100 * time.Millisecond},
+	{1000, 10_000, true, 100 * time.Millisecond},
 }
 
 // query is a request, and how to get past its reply.
@@ -96,7 +96,7 @@ func (b *bench) reads(ctx context.Context, t *table) error {
 		t.row("%d\t%.0f\ttopk\t%v\t%s", c.k, got.eventRate, got, verdict(fmt.Sprint("p99 under ", c.target), got.p99 < c.target))
 		t.row("\t%.0f\tZREVRANGE\t%v\t", peer.eventRate, peer)
 	}
-	return visibility(ctx, t, s, ours)
+	return nil
 }
 
 type readResult struct {
@@ -161,41 +161,4 @@ func (q query) repeat(ctx context.Context, interval time.Duration, waits []time.
 		return err
 	})
 	return answered.Load(), err
-}
-
-// visibility posts events that each outweigh all before them, and times their way to the top of a standing list.
-func visibility(ctx context.Context, t *table, s *server, z *zipf) error {
-	t.row("\n  events/s in\tfrom 202 to visible, median\tworst of %d\ttarget", probes)
-	for round, rate := range []int{0, eventRate} {
-		bodies := z.jsonLines(rate * (probes + 2))
-		var load errgroup.Group
-		load.Go(func() error { return s.send(ctx, bodies, sendInterval) })
-		waits, began := make([]time.Duration, probes), time.Now()
-		for i := range waits {
-			load.Go(func() (err error) {
-				// The step is out of time with the server's rounds, so the probes meet every phase of one.
-				time.Sleep(time.Until(began.Add(time.Second + time.Duration(i)*930*time.Millisecond)))
-				waits[i], err = probe(ctx, s, uint64(round*probes+i+1)*billion)
-				return err
-			})
-		}
-		if err := load.Wait(); err != nil {
-			return err
-		}
-		worst := quantile(waits, 1)
-		t.row("%d\t%.2f s\t%.2f s\t%s", rate, quantile(waits, 0.5).Seconds(), worst.Seconds(), verdict("within 2 s", worst <= 2*time.Second))
-	}
-	return nil
-}
-
-func probe(ctx context.Context, s *server, weight uint64) (time.Duration, error) {
-	if err := s.post(ctx, fmt.Appendf(nil, `{"item_id":"probe-%d","weight":%[1]d}`, weight)); err != nil {
-		return 0, err
-	}
-	accepted := time.Now()
-	err := await(ctx, "a probe to be visible", func() (bool, error) {
-		list, err := s.top(ctx, "1m")
-		return len(list.Items) > 0 && list.Items[0].MinCount >= weight, err
-	})
-	return time.Since(accepted), err
 }

@@ -19,16 +19,21 @@ import (
 // senders is how many connections carry events, to topk and to its peer alike.
 const senders = 8
 
-// server is the real topk serve, with default settings and an empty data folder.
+// server is the real topk serve, with default settings.
 type server struct {
 	*process
 	address string
 	http    *http.Client
 }
 
+// startServer gives it an empty data folder.
 func (b *bench) startServer(ctx context.Context) (*server, error) {
+	return b.startServerOn(ctx, "data")
+}
+
+func (b *bench) startServerOn(ctx context.Context, dir string) (*server, error) {
 	p, address, err := b.listening(ctx, func(address, _ string) *exec.Cmd {
-		return exec.Command(filepath.Join(b.programs, "topk"), "serve", "--addr", address, "--data", "data")
+		return exec.Command(filepath.Join(b.programs, "topk"), "serve", "--addr", address, "--data", dir)
 	})
 	if err != nil {
 		return nil, err

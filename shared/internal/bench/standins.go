@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kinesis"
 
 	"github.com/topk/topk/shared/deploy"
+	"github.com/topk/topk/shared/internal/archive"
 	"github.com/topk/topk/shared/internal/store"
 	"github.com/topk/topk/shared/internal/store/dynamostore"
 	"github.com/topk/topk/shared/internal/testkit/awsfake"
@@ -32,15 +33,17 @@ const resource = "topk"
 // standIns are AWS's services on loopback.
 type standIns struct {
 	*bench
-	table store.Store
+	table  store.Store
+	bucket archive.Files
 	// env is a function's whole environment, so that nothing of the user's own account reaches it.
 	env      []string
 	cleanups []func()
 }
 
 func (s *standIns) start(ctx context.Context) error {
-	// The tick function only needs to hear that no message failed. Any other call gets the same answer.
-	rest := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }))
+	// The tick function only needs to hear that no message failed, and the audit that its query found nothing.
+	const reply = `{"QueryExecutionId": "1", "QueryExecution": {"Status": {"State": "SUCCEEDED"}}, "ResultSet": {}}`
+	rest := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, reply) }))
 	s.cleanups = append(s.cleanups, rest.Close)
 	s.setenv("AWS_EC2_METADATA_DISABLED", "true", "AWS_ACCESS_KEY_ID", "test", "AWS_SECRET_ACCESS_KEY", "test",
 		"AWS_CONFIG_FILE", os.DevNull, "AWS_SHARED_CREDENTIALS_FILE", os.DevNull,
@@ -48,7 +51,7 @@ func (s *standIns) start(ctx context.Context) error {
 	for _, name := range []string{deploy.EnvTable, deploy.EnvStream, deploy.EnvCacheName, deploy.EnvCacheUser, deploy.EnvArchiveBucket, deploy.EnvArchiveDatabase, deploy.EnvWorkGroup} {
 		s.setenv(name, resource)
 	}
-	for _, start := range []func(context.Context) error{s.startTable, s.startStream, s.startCache} {
+	for _, start := range []func(context.Context) error{s.startTable, s.startStream, s.startCache, s.startBucket} {
 		if err := start(ctx); err != nil {
 			return err
 		}
