@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/internal/frame"
+	"github.com/topk/topk/shared/internal/reader"
 	"github.com/topk/topk/shared/internal/store"
 )
 
-// lastKey is where the status route finds the report.
-var lastKey = store.Key{Partition: "audit", Sort: "last"}
+// reader.AuditKey is where the status route finds the report.
 
 // Verdict is what an audit makes of one board.
 type Verdict string
@@ -105,7 +105,7 @@ func summarize(boards []Board) string {
 // Last returns the latest report, which is zero if there is none or it is damaged.
 func Last(ctx context.Context, st store.Store) (Report, error) {
 	var report Report
-	item, err := st.Get(ctx, lastKey)
+	item, err := st.Get(ctx, reader.AuditKey)
 	if err == nil {
 		err = frame.OpenJSON(frame.Audit, 1, item.Value, &report)
 	}
@@ -116,7 +116,7 @@ func Last(ctx context.Context, st store.Store) (Report, error) {
 }
 
 func (r Report) save(ctx context.Context, st store.Store) error {
-	if err := st.Put(ctx, store.Item{Key: lastKey, Value: frame.SealJSON(frame.Audit, 1, r)}, store.Always()); err != nil {
+	if err := st.Put(ctx, store.Item{Key: reader.AuditKey, Value: frame.SealJSON(frame.Audit, 1, r)}, store.Always()); err != nil {
 		return fmt.Errorf("store the audit's report: %w", err)
 	}
 	return nil

@@ -52,12 +52,17 @@ func (c *Consumer) claimEach(ctx context.Context, rows []*row.Row) error {
 	return nil
 }
 
+// ClaimKey is where the claim on a row's event id is kept. A claim expires Dedupe seconds after its owner was received.
+// The event id is in the partition key, so that claims spread over the whole table.
+func ClaimKey(r *row.Row) store.Key {
+	return store.Key{Partition: "claim/" + r.Board + "/" + r.EventID, Sort: "claim"}
+}
+
 // owns judges a claim's age by the row's own time, so a delayed consumer gives the same verdict.
 func (c *Consumer) owns(ctx context.Context, r *row.Row) (bool, error) {
 	received := time.UnixMilli(r.Received)
 	mine := store.Item{
-		// The event id is in the partition key, so that claims spread over the whole table.
-		Key:     store.Key{Partition: "claim/" + r.Board + "/" + r.EventID, Sort: "claim"},
+		Key:     ClaimKey(r),
 		Value:   frame.Seal(frame.Claim, 1, frame.AppendUints(r.Request[:], uint64(r.Position))),
 		Expires: received.Add(time.Duration(r.Dedupe) * time.Second),
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/topk/topk/shared/internal/store"
 )
 
+// AuditKey is where the audit leaves its last report for the status.
+var AuditKey = store.Key{Partition: "audit", Sort: "last"}
+
 // Status reports on the deployment and on the boards that the caller may see.
 func (r *Reader) Status(ctx context.Context, visible func(board string) bool) (client.Status, error) {
 	got := r.status.Get(ctx, struct{}{}, func(ctx context.Context, _ memo.Result[client.Status]) (client.Status, error) {
@@ -111,7 +114,7 @@ func (r *Reader) boards(ctx context.Context, g generation.Generation) ([]client.
 
 func (r *Reader) lastAudit(ctx context.Context) (json.RawMessage, error) {
 	var report json.RawMessage
-	item, err := r.Store.Get(ctx, store.Key{Partition: "audit", Sort: "last"})
+	item, err := r.Store.Get(ctx, AuditKey)
 	if err == nil {
 		err = frame.OpenJSON(frame.Audit, 1, item.Value, &report)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/topk/topk/shared/internal/archive"
+	"github.com/topk/topk/shared/internal/consumer"
 	"github.com/topk/topk/shared/internal/frame"
 	"github.com/topk/topk/shared/internal/generation"
 	"github.com/topk/topk/shared/internal/ingest"
@@ -109,7 +110,7 @@ func (w *worker) yieldToLaterOwners(ctx context.Context, rows []row.Row) error {
 	var keys []store.Key
 	for i := range rows {
 		if r := &rows[i]; r.Dedupe > 0 && r.Received >= cut.Add(-ingest.RetryHorizon).UnixMilli() {
-			near, keys = append(near, r), append(keys, claimKey(r))
+			near, keys = append(near, r), append(keys, consumer.ClaimKey(r))
 		}
 	}
 	if len(near) == 0 {
@@ -126,9 +127,4 @@ func (w *worker) yieldToLaterOwners(ctx context.Context, rows []row.Row) error {
 		}
 	}
 	return nil
-}
-
-// claimKey is where consumers keep the claim on a row's event id. It expires Dedupe seconds after its owner was received.
-func claimKey(r *row.Row) store.Key {
-	return store.Key{Partition: "claim/" + r.Board + "/" + r.EventID, Sort: "claim"}
 }
