@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
@@ -62,7 +61,7 @@ func (a *Aggregator) foldLanes(ctx context.Context, g generation.Generation, all
 	a.folding.Lock()
 	defer a.folding.Unlock()
 	var lanes errgroup.Group
-	lanes.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	lanes.SetLimit(min(cores(), 4))
 	for number := range g.Lanes {
 		a.mu.Lock()
 		state := a.lane(g, number)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -67,7 +66,7 @@ func (t *tick) publishBoard(ctx context.Context, g generation.Generation, board 
 			pair = append(pair, t.plan(g, question.Trending, board, name))
 		}
 		var work errgroup.Group
-		work.SetLimit(max(runtime.GOMAXPROCS(0), 2))
+		work.SetLimit(max(cores(), 2))
 		for number, lane := range lanes {
 			work.Go(func() error { return update(ctx, pair, number, lane, length) })
 		}

@@ -81,7 +81,7 @@ func (b *bench) memory(ctx context.Context, t *table) error {
 	if err := b.grow(ctx, t, billion/10, 10_000_000); err != nil {
 		return err
 	}
-	return b.grow(ctx, t, billion, 3_000_000, 10_000_000, 30_000_000)
+	return b.grow(ctx, t, billion, 3_000_000, 10_000_000, 30_000_000, 100_000_000)
 }
 
 // grow loads one server at full speed with Zipf 0.8, and reports it at each of the totals.

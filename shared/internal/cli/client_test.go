@@ -84,7 +84,7 @@ func TestClientUsageErrors(t *testing.T) {
 		"top --period day --tz Mars": "Europe/Berlin", "top --url example": "http://", "trending --method decay": "half_life",
 		"count": "one item id", "block a b": "one item id", "send": "name the files", "send --batch 0 -": "from 1 to 10000",
 		"send --date-order x -": "dmy", "send --encoding x -": "windows-1252", "send - -": "twice", "send --config x -": "--dry-run",
-		"completion": "bash, fish", "completion csh": "csh", "doctor --region eu-west-1 --timeout 1ms": "--stack", "doctor --url example": "http://",
+		"help nope": "nope", "completion": "bash, fish", "completion csh": "csh", "doctor --region eu-west-1 --timeout 1ms": "--stack", "doctor --url example": "http://",
 	} {
 		clientSays(t, line, 2, says)
 	}

@@ -7,7 +7,9 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +42,7 @@ func (f *serverFlags) open(cmd *cobra.Command, run func(context.Context, *local.
 		return usagef("--addr %q must be a host and a port, such as 127.0.0.1:8080", f.addr)
 	}
 	tuneCollector()
+	spareThreads()
 	// A second serve often has the same address too, and the folder is the more useful thing to name.
 	listener, listenErr := net.Listen("tcp", f.addr)
 	if listenErr == nil {
@@ -67,3 +70,11 @@ func tuneCollector() {
 		debug.SetMemoryLimit(700 << 20)
 	}
 }
+
+// spareThreads lets the kernel share the cores between requests and counting. While a tick has all of Go's threads,
+// Go looks at the network only every 10 ms, and reads queue up. GOMAXPROCS overrides it.
+var spareThreads = sync.OnceFunc(func() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
+	}
+})

@@ -36,7 +36,7 @@ const syncDelay = 250 * time.Millisecond
 
 var (
 	// ErrLocked means that this process or another has the database open.
-	ErrLocked = errors.New("the data folder is in use")
+	ErrLocked = errors.New("the database is locked")
 	// ErrClosed answers any call after Close.
 	ErrClosed = errors.New("the database is closed")
 )
@@ -77,7 +77,7 @@ func OpenOn(files vfs.FS, dir string) (*DB, error) {
 	if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
 	} else if err != nil {
-		return nil, fmt.Errorf("%w: %s is locked (%w)", ErrLocked, dir, err)
+		return nil, fmt.Errorf("%w (%w)", ErrLocked, err)
 	}
 	db := &DB{lock: lock, disk: disk{files: files, dir: dir}}
 	if err := db.start(dir, diskOptions(files, dir, lock)); err != nil {
