@@ -44,9 +44,6 @@ func OpenCatalog(ctx context.Context, files Files) (*Catalog, error) {
 	return &Catalog{files: files, hours: hours}, err
 }
 
-// Hours lists the hours that have a folder, in order.
-func (c *Catalog) Hours() []time.Time { return c.hours }
-
 // Index reads the footers of the files that may hold rows received in a span.
 func (c *Catalog) Index(ctx context.Context, span Slice) (*Index, error) {
 	files, err := c.candidates(ctx, span)

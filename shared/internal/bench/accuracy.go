@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/topk/topk/shared/settings"
 	"github.com/topk/topk/shared/client"
 )
 
@@ -26,13 +27,19 @@ func (s score) String() string {
 }
 
 func (*bench) accuracy(ctx context.Context, t *table) error {
+	const churnTarget = "recall 0.98, overcount under 2%"
+	churnMet := func(s score) bool { return s.recall >= 0.98 && s.over < 0.02 }
+	oneRow := newSimulation(halfPast, churnExponent, churnChance)
+	oneRow.settings.Sketch = settings.Sketch{Width: 32768, Depth: 1}
+	oneRow.restart()
 	cases := []struct {
 		name, target string
 		met          func(score) bool
 		*simulation
 	}{
 		{"Zipf 1.0", "recall 1.000, 99% exact", func(s score) bool { return s.recall == 1 && s.exact >= 0.99 }, newSimulation(halfPast, 1, 0, newPeers()...)},
-		{"Zipf 0.8, churn", "recall 0.98, overcount under 2%", func(s score) bool { return s.recall >= 0.98 && s.over < 0.02 }, newSimulation(halfPast, churnExponent, churnChance, newPeers()...)},
+		{"Zipf 0.8, churn", churnTarget, churnMet, newSimulation(halfPast, churnExponent, churnChance, newPeers()...)},
+		{"The same, tail 1 x 32,768", churnTarget, churnMet, oneRow},
 	}
 	if err := spread(ctx, len(cases), func(ctx context.Context, i int) error { return cases[i].run(ctx, time.Hour) }); err != nil {
 		return err

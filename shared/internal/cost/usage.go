@@ -26,6 +26,7 @@ var (
 	tick      = service.AWSTiming.Tick.Seconds()
 	foldEvery = service.AWSTiming.FoldEvery.Seconds()
 	defaults  = generation.From(settings.Default(), 1)
+	cells     = float64(defaults.Shape.Width * defaults.Shape.Depth)
 )
 
 // usage is what a load uses each second. Writes and reads are in DynamoDB's units.
@@ -101,9 +102,12 @@ func (m model) sketchBytes(events float64, tier window.Tier) (float64, bool) {
 	if named*itemBytes <= float64(budget.Bytes) {
 		return named * itemBytes, true
 	}
-	cells := float64(defaults.Shape.Width * defaults.Shape.Depth)
-	cellBits := 2 + math.Log2(1+events/cells)/2
-	return float64(budget.Head)*(itemBytes+1) + min(cells*cellBits/8, float64(budget.Bytes)/2), false
+	return trimmedBytes(tier, 2+math.Log2(1+events/cells)/2), false
+}
+
+func trimmedBytes(tier window.Tier, cellBits float64) float64 {
+	budget := defaults.Budget(tier)
+	return float64(budget.Head)*(itemBytes+1) + min(cells*cellBits/8, float64(budget.Bytes)/2)
 }
 
 func (m model) batches(records float64) float64 { return min(m.shards/batchWindow, records) }
@@ -119,8 +123,8 @@ func (m model) log(records float64) (entries, bytes float64) {
 	parts := 1 + batchWindow/float64(window.Seconds.Length())
 	counts, exact := m.sketchBytes(m.EventsPerSecond/(batches*own*parts), window.Seconds)
 	if !exact {
-		// Trimmed ones share a head's worth of items, but each has its own tail.
-		parts = 1.15
+		// Trimmed ones share one sketch, in whose tail most cells are 0 or 1.
+		counts, parts = trimmedBytes(window.Seconds, 1.5), 1
 	}
 	entries, bytes = batches*own, counts*parts*batches*own
 	if m.Groups > 0 {
