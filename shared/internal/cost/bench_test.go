@@ -21,6 +21,20 @@ func BenchmarkGroupsBill(b *testing.B) {
 	}
 }
 
+// BenchmarkSmallLoadTick times the ticks and folds of an hour at 100 events a second, on the third day. Run it with -cpu 1.
+func BenchmarkSmallLoadTick(b *testing.B) {
+	r := newRig(b, Load{EventsPerSecond: 100, Batch: 20})
+	r.foldOnly = true
+	r.run(60 * time.Hour)
+	r.foldOnly = false
+	r.run(time.Minute)
+	for b.Loop() {
+		r.run(time.Hour)
+	}
+	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/(hour/tick), "s/tick")
+	b.ReportMetric(newModel(r.load, SizeFor(r.load), 60*hour).tickCPU(), "modelled-s/tick")
+}
+
 // BenchmarkGroupsTick times a tick and counts its store units, when some of a board's stored groups have changed.
 func BenchmarkGroupsTick(b *testing.B) {
 	for _, c := range [][2]int{{100, 100}, {10_000, 100}, {10_000, 10_000}} {
