@@ -36,7 +36,8 @@ func workloads(p *payloads) []workload {
 		{function: "reader", label: "computed trend of 36h", memoryMB: memory.Reader, invocations: 2, payload: p.question("trending", "window=36h&k=1000"), pause: 5 * time.Second},
 		{function: "consumer", label: "5 s of a shard", memoryMB: memory.Consumer, invocations: 20, payload: p.batch(usualBatch)},
 		{function: "consumer", label: "6 MB", memoryMB: memory.Consumer, invocations: 10, payload: p.batch(10_000)},
-		{function: "ingest", label: "1,000 events", memoryMB: memory.Ingest, invocations: 100, payload: p.post},
+		{function: "ingest", label: "20 events", memoryMB: memory.Ingest, invocations: 500, payload: p.post(20)},
+		{function: "ingest", label: "1,000 events", memoryMB: memory.Ingest, invocations: 200, payload: p.post(requestEvents)},
 		{function: "ingest", label: "16 MB of the shortest events", memoryMB: memory.Ingest, invocations: 2, payload: p.largestPost},
 		{function: "changes", label: "1,000 changes", memoryMB: memory.Ingest, invocations: 20, payload: p.tableChanges, env: []string{
 			deploy.EnvSettings + "=boards: {default: {dedupe: true}}", deploy.EnvChanges + `={"board":"default","item":"product"}`,

@@ -43,8 +43,12 @@ func (p *payloads) question(path, query string) func() []byte {
 	return func() []byte { return p.request(http.MethodGet, path, query, nil) }
 }
 
-func (p *payloads) post() []byte {
-	return p.request(http.MethodPost, "events", "", p.simulation.traffic.jsonLines(requestEvents)[0])
+
+func (p *payloads) post(n int) func() []byte {
+	return func() []byte {
+		lines := bytes.SplitAfter(p.simulation.traffic.jsonLines(requestEvents)[0], []byte("\n"))
+		return p.request(http.MethodPost, "events", "", bytes.Join(lines[:n], nil))
+	}
 }
 
 // largestPost has as many events as a body can, and so makes the most rows.

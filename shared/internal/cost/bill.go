@@ -11,8 +11,9 @@ const (
 	// streamCall and tableCall are round trips to Kinesis and DynamoDB.
 	streamCall, tableCall = 0.020, 0.008
 	readCall              = 0.003
-	// CPU-seconds for an event at ingest and in the consumer, and for one lane's tick when it is busy.
-	ingestCPU, consumerCPU, busyTickCPU = 0.6e-6, 0.4e-6, 0.5
+	// CPU-seconds for a request, for an event at ingest and in the consumer, and for one lane's tick when it is busy.
+	// They are the slower runs of the functions and aggregator benchmarks.
+	requestCPU, ingestCPU, consumerCPU, busyTickCPU = 0.8e-3, 4e-6, 2e-6, 0.5
 	// archiveBytes is an event in Parquet, and dailyBytes a row of daily_counts.
 	archiveBytes, dailyBytes = 11, 10
 	// auditScans is how many times the nightly audit reads each archived byte.
@@ -106,7 +107,7 @@ func gateway(perSecond float64) float64 {
 }
 
 func (m model) ingestSeconds() float64 {
-	return streamCall + onCPU(ingestCPU*float64(m.Batch), memory().Ingest)
+	return streamCall + onCPU(requestCPU+ingestCPU*float64(m.Batch), memory().Ingest)
 }
 
 func (m model) consumerSeconds(u usage) float64 {
