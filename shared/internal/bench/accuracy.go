@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/topk/topk/shared/settings"
 	"github.com/topk/topk/shared/client"
+	"github.com/topk/topk/shared/settings"
 )
 
 const (

@@ -43,7 +43,6 @@ func (p *payloads) question(path, query string) func() []byte {
 	return func() []byte { return p.request(http.MethodGet, path, query, nil) }
 }
 
-
 func (p *payloads) post(n int) func() []byte {
 	return func() []byte {
 		lines := bytes.SplitAfter(p.simulation.traffic.jsonLines(requestEvents)[0], []byte("\n"))
