@@ -9,6 +9,9 @@ TSC := scripts/tools/node_modules/.bin/tsc
 OFFLINE := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_REGION=us-east-1 \
 	CDK_DISABLE_CLI_TELEMETRY=true
 
+# make lint runs all of go vet, so tests skip their own run of it.
+GO_TEST := $(OFFLINE) go test -vet=off
+
 .PHONY: build demo test integration lint bench dist clean help
 
 build: ## Write the command to bin/topk
@@ -18,12 +21,12 @@ demo: build ## Run the pipeline with generated traffic
 	exec bin/topk demo $(ARGS)
 
 test: $(NPM_TOOLS) ## Run the tests that need only Go and Node
-	$(OFFLINE) go test ./...
-	$(OFFLINE) go test -C $(BENCH) ./...
+	$(GO_TEST) ./...
+	cd $(BENCH) && $(GO_TEST) ./...
 
 integration: $(NPM_TOOLS) ## Install the other programs that tests use, and run those tests
 	for setup in scripts/setup/*.sh; do bash "$$setup" || exit; done
-	$(OFFLINE) go test -tags integration -run '^TestIntegration' -timeout 30m \
+	$(GO_TEST) -tags integration -run '^TestIntegration' -timeout 30m \
 		$$(git grep -l --untracked '^func TestIntegration' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 lint: $(NPM_TOOLS) ## Run go vet, golangci-lint and tsc
