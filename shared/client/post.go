@@ -14,11 +14,9 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"sync"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-
+	"github.com/topk/topk/shared/internal/gzipped"
 	"github.com/topk/topk/shared/internal/wait"
 )
 
@@ -136,23 +134,7 @@ func (b Batch) request() request {
 	r.header.Set(idempotencyHeader, cmp.Or(b.IdempotencyKey, rand.Text()))
 	if len(b.Body) >= gzipFrom {
 		r.header.Set("Content-Encoding", "gzip")
-		r.body = compress(b.Body)
+		r.body = gzipped.Bytes(b.Body)
 	}
 	return r
-}
-
-var compressors = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
-	return w
-}}
-
-func compress(body []byte) []byte {
-	var out bytes.Buffer
-	w := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(w)
-	w.Reset(&out)
-	// Writes to a buffer cannot fail.
-	_, _ = w.Write(body)
-	_ = w.Close()
-	return out.Bytes()
 }

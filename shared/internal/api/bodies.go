@@ -9,6 +9,7 @@ import (
 
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/csvout"
+	"github.com/topk/topk/shared/internal/gzipped"
 	"github.com/topk/topk/shared/internal/question"
 	"github.com/topk/topk/shared/internal/reader"
 )
@@ -77,7 +78,7 @@ func listReply(kind question.Kind, l reader.Listing) any {
 
 func encode(reply any, a client.Answer, csv bool) (b *body, err error) {
 	b = &body{Answer: a, etag: etag(reply, a, csv)}
-	b.gzipped = sync.OnceValue(func() []byte { return compress(b.plain) })
+	b.gzipped = sync.OnceValue(func() []byte { return gzipped.Bytes(b.plain) })
 	if !csv {
 		b.plain, err = marshal(reply)
 		return b, err
