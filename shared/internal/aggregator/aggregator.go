@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -73,9 +72,6 @@ type laneState struct {
 func New(c Config) *Aggregator {
 	return &Aggregator{Config: c, standing: map[store.Key]*standing{}, lanes: map[laneKey]*laneState{}}
 }
-
-// cores leaves out any threads that the process keeps spare for its requests.
-func cores() int { return min(runtime.GOMAXPROCS(0), runtime.NumCPU()) }
 
 // lane must be called with mu held.
 func (a *Aggregator) lane(g generation.Generation, number int) *laneState {

@@ -11,6 +11,7 @@ import (
 	"github.com/topk/topk/shared/internal/bucket"
 	"github.com/topk/topk/shared/internal/generation"
 	"github.com/topk/topk/shared/internal/lanelog"
+	"github.com/topk/topk/shared/internal/measure"
 	"github.com/topk/topk/shared/internal/metrics"
 	"github.com/topk/topk/shared/internal/window"
 )
@@ -61,7 +62,7 @@ func (a *Aggregator) foldLanes(ctx context.Context, g generation.Generation, all
 	a.folding.Lock()
 	defer a.folding.Unlock()
 	var lanes errgroup.Group
-	lanes.SetLimit(min(cores(), 4))
+	lanes.SetLimit(min(measure.Cores(), 4))
 	for number := range g.Lanes {
 		a.mu.Lock()
 		state := a.lane(g, number)

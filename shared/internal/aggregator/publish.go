@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/topk/topk/shared/internal/generation"
 	"github.com/topk/topk/shared/internal/lists"
 	"github.com/topk/topk/shared/internal/measure"
@@ -65,12 +63,8 @@ func (t *tick) publishBoard(ctx context.Context, g generation.Generation, board 
 		if name != window.All {
 			pair = append(pair, t.plan(g, question.Trending, board, name))
 		}
-		var work errgroup.Group
-		work.SetLimit(max(cores(), 2))
-		for number, lane := range lanes {
-			work.Go(func() error { return update(ctx, pair, number, lane, length) })
-		}
-		if err := work.Wait(); err != nil {
+		err := measure.EachLane(lanes, func(number int, lane *view.Snapshot) error { return update(ctx, pair, number, lane, length) })
+		if err != nil {
 			return err
 		}
 		for _, s := range pair {

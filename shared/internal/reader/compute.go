@@ -3,10 +3,7 @@ package reader
 import (
 	"context"
 	"errors"
-	"runtime"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/fault"
@@ -91,7 +88,7 @@ func (r *Reader) compute(ctx context.Context, s question.Subject) (*listed, erro
 	var l *listed
 	err = r.run(ctx, s, func(j job) error {
 		parts := make([]rank.List, len(j.lanes))
-		err := eachLane(j.lanes, func(i int, lane *view.Snapshot) (err error) {
+		err := measure.EachLane(j.lanes, func(i int, lane *view.Snapshot) (err error) {
 			parts[i], err = j.plan.List(ctx, lane, length, &measure.Inputs{})
 			return err
 		})
@@ -102,15 +99,6 @@ func (r *Reader) compute(ctx context.Context, s question.Subject) (*listed, erro
 		return r.checkGroup(ctx, j, l.Total)
 	})
 	return l, err
-}
-
-func eachLane(lanes []*view.Snapshot, do func(int, *view.Snapshot) error) error {
-	var work errgroup.Group
-	work.SetLimit(max(runtime.GOMAXPROCS(0), 2))
-	for i, lane := range lanes {
-		work.Go(func() error { return do(i, lane) })
-	}
-	return work.Wait()
 }
 
 // checkGroup keeps a group that is past the cap from passing for one with no events.
@@ -160,7 +148,7 @@ func count(ctx context.Context, j job) (client.Count, error) {
 		return client.Count{}, err
 	}
 	whole := make([][]measure.Tally, len(j.lanes))
-	err = eachLane(j.lanes, func(i int, lane *view.Snapshot) (err error) {
+	err = measure.EachLane(j.lanes, func(i int, lane *view.Snapshot) (err error) {
 		whole[i], err = j.plan.Count(ctx, lane, j.plan.Span)
 		return err
 	})
