@@ -13,8 +13,6 @@ import (
 	"github.com/topk/topk/shared/internal/store"
 )
 
-// reader.AuditKey is where the status route finds the report.
-
 // Verdict is what an audit makes of one board.
 type Verdict string
 
