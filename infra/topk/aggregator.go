@@ -1,29 +1,43 @@
 package topk
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/jsii-runtime-go"
 
 	"github.com/topk/topk/shared/deploy"
 )
 
 const aggregatorTimeout = 5 * time.Minute
 
-func (s *Service) newAggregator(cache *cache, tick awslambda.Function) awslambda.Function {
-	fn := s.newFunction(s.Construct, "Aggregator", functionSpec{
-		binary:      "aggregator",
-		description: "Compacts the logs into buckets and publishes the lists",
-		memoryMB:    s.settings.AWS.MemoryMB.Aggregator,
-		timeout:     aggregatorTimeout,
-		cache:       cache,
-	})
-	s.allowTable(fn, writeTable...)
-	s.addTickQueue(tick, tickQueueSpec{
-		id: "Ticks", variable: deploy.EnvTickQueue, target: fn, timeout: aggregatorTimeout,
-		// The least that Lambda allows. Overlapping runs are harmless, but each instance loads the buckets anew.
-		overlap: 2,
-	})
-	s.output(deploy.OutputAggregatorFunction, "The function that publishes the lists", fn.FunctionName())
-	return fn
+// addAggregators returns the first. Each has a function of its own, since one function would hand slices
+// to its instances at random, and they would lose their cached buckets.
+func (s *Service) addAggregators(cache *cache, tick awslambda.Function) awslambda.Function {
+	var functions []awslambda.Function
+	var queues []string
+	for i := range max(s.settings.AWS.Aggregators, 1) {
+		// The first keeps the ids that it has in a stack with one.
+		suffix := ""
+		if i > 0 {
+			suffix = strconv.Itoa(i + 1)
+		}
+		fn := s.newFunction(s.Construct, "Aggregator"+suffix, functionSpec{
+			binary:      "aggregator",
+			description: "Compacts the logs into buckets and publishes the lists",
+			memoryMB:    s.settings.AWS.MemoryMB.Aggregator,
+			timeout:     aggregatorTimeout,
+			cache:       cache,
+		})
+		s.allowTable(fn, writeTable...)
+		// The overlap is the least that Lambda allows. Overlapping runs are harmless, but each instance loads the buckets anew.
+		queue := s.addTickQueue(tick, tickQueueSpec{id: "Ticks" + suffix, target: fn, timeout: aggregatorTimeout, overlap: 2})
+		functions = append(functions, fn)
+		queues = append(queues, *queue)
+	}
+	tick.AddEnvironment(jsii.String(deploy.EnvTickQueue), jsii.String(strings.Join(queues, " ")), nil)
+	s.output(deploy.OutputAggregatorFunction, "The function that publishes the lists, or the first of several", functions[0].FunctionName())
+	return functions[0]
 }

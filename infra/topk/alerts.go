@@ -29,11 +29,12 @@ func (s *Service) addAlerts(tick awslambda.Function) {
 	})
 	s.allowPartition(fn, firingsPartition, "dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:DeleteItem")
 	s.allowDelivery(fn)
-	s.addTickQueue(tick, tickQueueSpec{
-		id: "AlertQueue", variable: deploy.EnvAlertQueue, target: fn, timeout: alertsTimeout,
+	queue := s.addTickQueue(tick, tickQueueSpec{
+		id: "AlertQueue", target: fn, timeout: alertsTimeout,
 		// As many as there are ticks in one timeout, so that no tick waits for a slow receiver.
 		overlap: 6,
 	})
+	tick.AddEnvironment(jsii.String(deploy.EnvAlertQueue), queue, nil)
 	s.newAlarm(s.Construct, alarmSpec{
 		id: "AlertDelay", metric: s.metric("AlertDelay", "Maximum", time.Minute), threshold: 300, periods: 3, heartbeat: true,
 		description: "An alert has been undelivered for five minutes, or the alerts function is not running. Run topk alerts list --undelivered, and read the function's log.",

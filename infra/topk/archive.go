@@ -1,6 +1,7 @@
 package topk
 
 import (
+	"slices"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -19,7 +20,8 @@ type archive struct {
 	layout   deploy.Archive
 	bucket   awss3.Bucket
 	database awsglue.CfnDatabase
-	raw      awsglue.CfnTable
+	// tables are all that the audit and replay query. views are for analysts.
+	tables, views []constructs.IConstruct
 	// jobs is the workgroup of the audit and of replay.
 	jobs workGroup
 }
@@ -28,10 +30,18 @@ func (s *Service) addArchive() {
 	a := &archive{Service: s, scope: constructs.NewConstruct(s.Construct, jsii.String("Archive")), layout: deploy.ArchiveOf(s.settings)}
 	a.addBucket()
 	a.addCatalog()
-	a.addDelivery()
-	a.addAthena()
-	a.addAudit()
-	a.addReplay()
+	delivery := a.addDelivery()
+	analysts := a.addAthena()
+	jobs := []constructs.IConstruct{a.addAudit(), a.addReplay()}
+	for _, job := range jobs {
+		after(job, a.tables...)
+	}
+	// In an upgrade, a view changes only once its tables exist and its readers may read them,
+	// and once Firehose no longer takes its schema from the table that the view replaces.
+	for _, view := range a.views {
+		after(view, slices.Concat(a.tables, jobs, []constructs.IConstruct{delivery, analysts})...)
+	}
+	s.recordReaders = append(s.recordReaders, a.views...)
 }
 
 func (a *archive) addBucket() {
@@ -75,6 +85,13 @@ func (a *archive) url(path string) *string {
 
 func (a *archive) objects(folder string) *string {
 	return a.bucket.ArnForObjects(jsii.String(folder + "*"))
+}
+
+func (a *archive) tableObjects(tables ...deploy.Table) (arns []*string) {
+	for _, table := range tables {
+		arns = append(arns, a.objects(table.Folder))
+	}
+	return arns
 }
 
 func (a *archive) arn(service, resource string) *string {

@@ -1,6 +1,7 @@
 package topk
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsathena"
@@ -17,7 +18,8 @@ type workGroup struct {
 }
 
 // addAthena keeps the service's own queries out of the analysts' workgroup, whose limit would stop an audit of a busy day.
-func (a *archive) addAthena() {
+// It returns the analysts' policy.
+func (a *archive) addAthena() awsiam.ManagedPolicy {
 	a.jobs = a.newWorkGroup("Jobs", "The audit's and replay's queries", nil)
 	analysts := a.newWorkGroup("Analysts", "Queries over the archive", jsii.Number(float64(a.settings.AWS.Archive.ScanLimitGB)*(1<<30)))
 	for _, q := range a.layout.Queries {
@@ -26,7 +28,9 @@ func (a *archive) addAthena() {
 		})
 	}
 	a.output(deploy.OutputWorkGroup, "The Athena workgroup for analysts, with their saved queries", analysts.name)
-	a.output("TopkAnalystPolicyArn", "The managed policy to attach to analysts' roles", a.newAnalystPolicy(analysts).ManagedPolicyArn())
+	policy := a.newAnalystPolicy(analysts)
+	a.output("TopkAnalystPolicyArn", "The managed policy to attach to analysts' roles", policy.ManagedPolicyArn())
+	return policy
 }
 
 func (a *archive) newWorkGroup(id, description string, scanLimit *float64) workGroup {
@@ -53,13 +57,14 @@ func (a *archive) newWorkGroup(id, description string, scanLimit *float64) workG
 
 // allowQueries lets someone read the tables through a workgroup. Athena reaches Glue and S3 with its caller's rights.
 func (a *archive) allowQueries(who awsiam.IGrantable, group workGroup) {
+	tables := append(a.auditTables(), a.layout.Raw)
 	allow(who, []string{"athena:StartQueryExecution", "athena:StopQueryExecution", "athena:GetQueryExecution", "athena:GetQueryResults", "athena:GetWorkGroup"},
 		group.arn)
 	allow(who, []string{"glue:GetDatabase", "glue:GetDatabases", "glue:GetTable", "glue:GetTables",
 		"glue:GetPartition", "glue:GetPartitions", "glue:BatchGetPartition"},
-		a.glueARNs(append([]deploy.Table{a.layout.Raw, a.layout.Daily}, a.layout.Views...)...)...)
+		a.glueARNs(slices.Concat(tables, a.layout.Views, []deploy.Table{a.layout.Watermarks})...)...)
 	allow(who, listBucket, a.bucket.BucketArn())
-	allow(who, []string{"s3:GetObject"}, a.objects(a.layout.Raw.Folder), a.objects(a.layout.Daily.Folder))
+	allow(who, []string{"s3:GetObject"}, a.tableObjects(tables...)...)
 	allow(who, writeObjects, a.objects(group.results))
 }
 

@@ -20,12 +20,19 @@ func (a *archive) addCatalog() {
 		CatalogId:     a.stack().Account(),
 		DatabaseInput: &awsglue.CfnDatabase_DatabaseInputProperty{Name: jsii.String(a.databaseName()), Description: jsii.String("Events archived by topk")},
 	})
-	a.raw = a.newTable(a.parquetTable(a.layout.Raw, a.projection()))
-	a.newTable(a.parquetTable(a.layout.Daily, map[string]string{}))
+	a.tables = append(a.tables, a.newTable(a.parquetTable(a.layout.Raw, a.projection())), a.newTable(a.view(a.layout.Watermarks)))
+	for _, table := range a.auditTables() {
+		a.tables = append(a.tables, a.newTable(a.parquetTable(table, map[string]string{})))
+	}
 	for _, view := range a.layout.Views {
-		a.newTable(a.view(view))
+		a.views = append(a.views, a.newTable(a.view(view)))
 	}
 	a.output(deploy.OutputArchiveDatabase, "The Glue database that analysts query", a.database.Ref())
+}
+
+// auditTables are those that the audit writes files to.
+func (a *archive) auditTables() []deploy.Table {
+	return append([]deploy.Table{a.layout.Daily}, a.layout.Derived...)
 }
 
 func (a *archive) newTable(input *awsglue.CfnTable_TableInputProperty) awsglue.CfnTable {

@@ -8,11 +8,14 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	firehose "github.com/aws/aws-cdk-go/awscdk/v2/awskinesisfirehose"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
+	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
+
+	"github.com/topk/topk/shared/deploy"
 )
 
 // addDelivery has Firehose copy the stream to the bucket, as Parquet.
-func (a *archive) addDelivery() {
+func (a *archive) addDelivery() firehose.CfnDeliveryStream {
 	logs := newLogGroup(a.scope, "DeliveryLogs")
 	errors := awslogs.NewLogStream(a.scope, jsii.String("DeliveryErrors"), &awslogs.LogStreamProps{LogGroup: logs, RemovalPolicy: awscdk.RemovalPolicy_DESTROY})
 	role := a.newDeliveryRole(logs)
@@ -37,16 +40,18 @@ func (a *archive) addDelivery() {
 		},
 	})
 	// Firehose tries the role and reads the table at once, so both must be in place.
-	delivery.Node().AddDependency(role, a.raw)
+	after(delivery, append([]constructs.IConstruct{role}, a.tables...)...)
 	suppress(delivery, "AwsSolutions-KDF1", "Firehose stores nothing when its source is a Kinesis stream, and refuses a key of its own. The stream is encrypted.")
 	a.addDeliveryAlarms(delivery)
+	return delivery
 }
 
 func (a *archive) newDeliveryRole(logs awslogs.LogGroup) awsiam.Role {
 	role := newRole(a.scope, "DeliveryRole", "firehose.amazonaws.com")
 	allow(role, []string{"kinesis:DescribeStream", "kinesis:DescribeStreamSummary", "kinesis:GetShardIterator", "kinesis:GetRecords", "kinesis:ListShards"},
 		a.Stream.StreamArn())
-	allow(role, []string{"glue:GetTable", "glue:GetTableVersion", "glue:GetTableVersions"}, a.glueARNs(a.layout.Raw)...)
+	// In an upgrade this policy changes first, while Firehose still reads its former table.
+	allow(role, []string{"glue:GetTable", "glue:GetTableVersion", "glue:GetTableVersions"}, a.glueARNs(a.layout.Raw, deploy.Table{Name: a.layout.FormerRaw})...)
 	allow(role, listBucket, a.bucket.BucketArn())
 	allow(role, writeObjects, a.objects(a.layout.Raw.Folder), a.objects(a.layout.FailedFolder))
 	allow(role, []string{"logs:PutLogEvents"}, logs.LogGroupArn())
@@ -54,7 +59,7 @@ func (a *archive) newDeliveryRole(logs awslogs.LogGroup) awsiam.Role {
 	return role
 }
 
-// conversion has no step that splits records: it takes JSON objects back to back as they are.
+// conversion has no step that splits records. It makes a Parquet row of each JSON object, arrays and all.
 func (a *archive) conversion(role awsiam.Role) *firehose.CfnDeliveryStream_DataFormatConversionConfigurationProperty {
 	keys := map[string]*string{}
 	for _, c := range a.layout.Raw.Columns {

@@ -12,7 +12,7 @@ import (
 	"github.com/topk/topk/shared/deploy"
 )
 
-func (a *archive) addAudit() {
+func (a *archive) addAudit() awslambda.Function {
 	fn := a.newFunction(a.Construct, "Audit", functionSpec{
 		binary:      "audit",
 		description: "Stores exact daily totals, and checks the served counts against the archive",
@@ -23,8 +23,9 @@ func (a *archive) addAudit() {
 	})
 	a.allowTable(fn, putTable...)
 	a.allowQueries(fn, a.jobs)
-	allow(fn, []string{"glue:CreatePartition", "glue:BatchCreatePartition", "glue:UpdatePartition", "glue:UpdateTable"}, a.glueARNs(a.layout.Daily)...)
-	allow(fn, append([]string{"s3:DeleteObject"}, writeObjects...), a.objects(a.layout.Daily.Folder))
+	allow(fn, []string{"glue:CreatePartition", "glue:BatchCreatePartition", "glue:UpdatePartition", "glue:UpdateTable"}, a.glueARNs(a.auditTables()...)...)
+	allow(fn, []string{"glue:CreateTable", "glue:UpdateTable"}, a.glueARNs(a.layout.Watermarks)...)
+	allow(fn, append([]string{"s3:DeleteObject"}, writeObjects...), a.tableObjects(a.auditTables()...)...)
 	suppressWildcards(fn.Role(), folderWildcards)
 	// A retry would pay for the same queries again. The next night's audit catches up.
 	fn.ConfigureAsyncInvoke(&awslambda.EventInvokeConfigOptions{RetryAttempts: jsii.Number(0)})
@@ -55,4 +56,5 @@ func (a *archive) addAudit() {
 	for _, spec := range alarms {
 		a.newAlarm(a.scope, spec)
 	}
+	return fn
 }

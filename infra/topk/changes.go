@@ -45,6 +45,7 @@ func (s *Service) CountChanges(id string, props ChangesProps) error {
 	})
 	s.allowTable(fn, putTable...)
 	allow(fn, []string{"kinesis:PutRecords"}, s.Stream.StreamArn())
+	after(fn, s.recordReaders...)
 	props.Table.GrantStreamRead(fn)
 	suppressWildcards(fn.Role(), "dynamodb:ListStreams, which Lambda needs to read a table's stream, takes no resource.")
 	fn.AddEventSourceMapping(jsii.String("Changes"), changesSource(props))

@@ -3,6 +3,7 @@ package topk
 import (
 	"time"
 
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
 	"github.com/aws/jsii-runtime-go"
 
@@ -39,12 +40,12 @@ const replayMachine = `{
 
 const replayRetry = `"Retry": [{"ErrorEquals": ["States.ALL"], "IntervalSeconds": 5, "BackoffRate": 3, "MaxAttempts": 5}]`
 
-func (a *archive) addReplay() {
+func (a *archive) addReplay() awslambda.Function {
 	fn := a.newFunction(a.Construct, "Replay", functionSpec{
 		binary:      "replay",
 		description: "Feeds the archive to a new generation, checks it and switches to it",
-		// Two cores: one reads Parquet while the other counts.
-		memoryMB: 3008,
+		// Two cores: one reads Parquet while the other counts. Its check holds the logs as a reader does.
+		memoryMB: max(3008, a.settings.AWS.MemoryMB.Reader),
 		timeout:  15 * time.Minute,
 		env:      a.jobEnv(),
 	})
@@ -59,4 +60,5 @@ func (a *archive) addReplay() {
 	suppress(machine, "AwsSolutions-SF1", "A standard workflow keeps its own history for 90 days, and the function has a log.")
 	suppress(machine, "AwsSolutions-SF2", "Every step calls the same function, so a trace would show no more than the history does.")
 	a.output(deploy.OutputReplayMachine, "The state machine that topk replay starts", machine.StateMachineArn())
+	return fn
 }

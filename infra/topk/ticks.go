@@ -36,16 +36,15 @@ func (s *Service) newTick() awslambda.Function {
 
 // tickQueueSpec is a queue through which the tick function invokes another.
 type tickQueueSpec struct {
-	id string
-	// variable gives the tick function the queue's URL.
-	variable string
-	target   awslambda.Function
+	id     string
+	target awslambda.Function
 	// timeout is the target's, and overlap is how many of its invocations may run at once.
 	timeout time.Duration
 	overlap int
 }
 
-func (s *Service) addTickQueue(tick awslambda.Function, spec tickQueueSpec) {
+// addTickQueue returns the queue's URL. The tick function changes last in a deploy, so it sends only to queues that are read.
+func (s *Service) addTickQueue(tick awslambda.Function, spec tickQueueSpec) *string {
 	queue := awssqs.NewQueue(s.Construct, &spec.id, &awssqs.QueueProps{
 		RetentionPeriod:   duration(2 * time.Minute),
 		VisibilityTimeout: duration(6 * spec.timeout),
@@ -53,12 +52,13 @@ func (s *Service) addTickQueue(tick awslambda.Function, spec tickQueueSpec) {
 		EnforceSSL:        jsii.Bool(true),
 	})
 	suppress(queue, "AwsSolutions-SQS3", "A tick carries no data and the next one replaces it, so a dead-letter queue would keep nothing of use.")
-	tick.AddEnvironment(&spec.variable, queue.QueueUrl(), nil)
 	allow(tick, []string{"sqs:SendMessage"}, queue.QueueArn())
 	queue.GrantConsumeMessages(spec.target)
-	spec.target.AddEventSourceMapping(jsii.String("Ticks"), &awslambda.EventSourceMappingOptions{
+	mapping := spec.target.AddEventSourceMapping(jsii.String("Ticks"), &awslambda.EventSourceMappingOptions{
 		EventSourceArn: queue.QueueArn(),
 		BatchSize:      jsii.Number(1),
 		MaxConcurrency: jsii.Number(spec.overlap),
 	})
+	after(tick, mapping)
+	return queue.QueueUrl()
 }

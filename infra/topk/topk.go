@@ -22,7 +22,7 @@ import (
 type Props struct {
 	// Settings come from settings.Load, Parse or Default.
 	Settings settings.Settings
-	// Vpc holds the cache and the two functions that use it. Nil makes a VPC with isolated subnets and no NAT.
+	// Vpc holds the cache and the functions that use it. Nil makes a VPC with isolated subnets and no NAT.
 	Vpc awsec2.IVpc
 	// Subnets of Vpc, in at least two zones and with a route to DynamoDB. Nil takes its private ones.
 	Subnets *awsec2.SubnetSelection
@@ -48,8 +48,10 @@ type Service struct {
 
 	settings settings.Settings
 	// zips is the folder of the packed functions.
-	zips   string
-	alarms []interfacesawscloudwatch.IAlarmRef
+	zips string
+	// recordReaders must be able to read a format before any function writes it to the stream.
+	recordReaders []constructs.IConstruct
+	alarms        []interfacesawscloudwatch.IAlarmRef
 }
 
 // New adds the service to a stack. It looks nothing up in the account and reserves no concurrency.
@@ -75,10 +77,12 @@ func New(scope constructs.Construct, id string, props Props) (*Service, error) {
 	s.addCDN(api)
 	consumer := s.newConsumer()
 	tick := s.newTick()
-	aggregator := s.newAggregator(cache, tick)
+	aggregator := s.addAggregators(cache, tick)
 	s.addAlerts(tick)
 	s.addAlarms(api)
 	s.addArchive()
+	s.recordReaders = append(s.recordReaders, consumer)
+	after(api.ingest, s.recordReaders...)
 	s.addDashboard(api, consumer, aggregator)
 	return s, nil
 }
@@ -114,14 +118,26 @@ func (s *Service) removalPolicy() awscdk.RemovalPolicy {
 	return awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE
 }
 
+// after makes CloudFormation create and update a resource only once it has done so with the others.
+func after(resource constructs.IConstruct, others ...constructs.IConstruct) {
+	for _, other := range others {
+		resourceOf(resource).Node().AddDependency(other)
+	}
+}
+
+// resourceOf leaves out what else lies under a construct, such as a function's permissions.
+func resourceOf(construct constructs.IConstruct) constructs.IConstruct {
+	if child := construct.Node().DefaultChild(); child != nil {
+		return child
+	}
+	return construct
+}
+
 // suppress tells cdk-nag why one resource breaks one rule. It writes the metadata that cdk-nag reads,
 // so that users of the construct need not depend on that library.
 func suppress(resource constructs.IConstruct, rule, reason string) {
-	if child := resource.Node().DefaultChild(); child != nil {
-		resource = child
-	}
 	var cfn awscdk.CfnResource
-	jsii.UnsafeCast(resource, &cfn)
+	jsii.UnsafeCast(resourceOf(resource), &cfn)
 	var rules []any
 	if earlier, ok := cfn.GetMetadata(jsii.String("cdk_nag")).(map[string]any); ok {
 		rules, _ = earlier["rules_to_suppress"].([]any)

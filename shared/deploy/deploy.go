@@ -15,7 +15,7 @@ const (
 	EnvTable = "TOPK_TABLE"
 	// EnvStream is the Kinesis stream's name, for ingest.
 	EnvStream = "TOPK_STREAM"
-	// EnvTickQueue is the SQS queue's URL, for tick.
+	// EnvTickQueue is the URL of each aggregator's SQS queue, for tick. Spaces separate them.
 	EnvTickQueue = "TOPK_TICK_QUEUE"
 	// EnvAlertQueue is optional. It is the URL of a second queue for tick, which invokes the alerts function.
 	EnvAlertQueue = "TOPK_ALERT_QUEUE"

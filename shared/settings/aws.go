@@ -24,7 +24,12 @@ type AWS struct {
 	Archive   Archive  `yaml:"archive"`
 	// CDN adds a CloudFront distribution, which caches public lists and serves them while the API fails.
 	CDN bool `yaml:"cdn,omitempty"`
+	// Aggregators is how many functions share the lanes. Zero means one.
+	Aggregators int `yaml:"aggregators,omitempty"`
 }
+
+// MaxAggregators is as many as the tick function's environment has room for the queues of.
+const MaxAggregators = 24
 
 // Throttle caps requests at the gateway. Events and queries each get this much, so neither starves the other.
 type Throttle struct {
@@ -122,6 +127,7 @@ func (a AWS) validate(p *problems) {
 	p.need(a.OnDestroy == "retain" || a.OnDestroy == "delete", "aws.on_destroy is %q; it must be retain or delete", a.OnDestroy)
 	p.need(a.Throttle.Rate >= 1, "aws.throttle.rate is %d; it must be at least 1 request a second", a.Throttle.Rate)
 	p.need(a.Throttle.Burst >= 1, "aws.throttle.burst is %d; it must be at least 1 request", a.Throttle.Burst)
+	p.need(a.Aggregators >= 0 && a.Aggregators <= MaxAggregators, "aws.aggregators is %d; it must be from 1 to %d", a.Aggregators, MaxAggregators)
 	a.MemoryMB.validate(p)
 	a.Zones.validate(p)
 	a.Domain.validate(p)

@@ -124,7 +124,10 @@ func parameterize(document template.Value, config settings.Settings, work string
 				return fmt.Errorf("%s is not one of topk's functions, so only cdk deploy can upload it", id)
 			}
 			properties["Code"] = object{"S3Bucket": object{"Ref": "CodeBucket"}, "S3Key": key}
-			r.Get("Properties.Environment.Variables").Raw.(object)[deploy.EnvSettings] = object{"Ref": "Settings"}
+			// The tick function reads no settings, and needs its 4 KB of environment for the queues.
+			if env := r.Get("Properties.Environment.Variables").Raw.(object); env[deploy.EnvTickQueue] == nil {
+				env[deploy.EnvSettings] = object{"Ref": "Settings"}
+			}
 		case "AWS::Kinesis::Stream":
 			if shards := config.AWS.ShardCount(); shards > 0 {
 				parameters["Shards"] = object{"Type": "Number", "Default": shards, "MinValue": 1,

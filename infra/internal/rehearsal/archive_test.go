@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
+
 	diff "github.com/google/go-cmp/cmp"
 
 	"github.com/topk/topk/infra/internal/synth"
@@ -91,7 +93,7 @@ func (a *archived) fill(t *testing.T) {
 		records := a.firehose.take()
 		check(t, a.firehose.deliver(records, age, 0))
 		for i, delay := range []time.Duration{-time.Hour, 0, time.Hour, 2 * time.Hour} {
-			check(t, a.firehose.deliver(slices.Concat(records[i*5:][:10], records[len(records)-10:]), age, delay))
+			check(t, a.firehose.deliver([]types.Record{records[i], records[i+1], records[len(records)-1]}, age, delay))
 		}
 	}
 	// In the archive, an id claimed for two days is sent every 30 hours, so it counts every other time.

@@ -80,8 +80,7 @@ func (f *firehose) readSchema(conversion template.Value) {
 			continue
 		}
 		for _, column := range table.Get("TableInput.StorageDescriptor.Columns").List() {
-			node := map[string]parquet.Node{"string": parquet.String(), "bigint": parquet.Leaf(parquet.Int64Type)}[column.Get("Type").String()]
-			columns[column.Get("Name").String()] = parquet.Optional(parquet.Encoded(node, &parquet.RLEDictionary))
+			columns[column.Get("Name").String()] = hiveNode(column.Get("Type").String())
 		}
 	}
 	f.schema = parquet.NewSchema("hive_schema", columns)
@@ -89,6 +88,19 @@ func (f *firehose) readSchema(conversion template.Value) {
 		f.keys = append(f.keys, conversion.Get("InputFormatConfiguration.Deserializer.OpenXJsonSerDe.ColumnToJsonKeyMappings."+field.Name()).String())
 	}
 }
+
+// hiveNode lays out an array as Hive's writer does, whose schema Firehose's files name.
+func hiveNode(glueType string) parquet.Node {
+	if element, isArray := strings.CutPrefix(glueType, "array<"); isArray {
+		return parquet.Optional(hiveList{parquet.Group{"bag": parquet.Repeated(parquet.Group{"array_element": hiveNode(strings.TrimSuffix(element, ">"))})}})
+	}
+	leaf := map[string]parquet.Node{"string": parquet.String(), "bigint": parquet.Leaf(parquet.Int64Type)}[glueType]
+	return parquet.Optional(parquet.Encoded(leaf, &parquet.RLEDictionary))
+}
+
+type hiveList struct{ parquet.Group }
+
+func (hiveList) Type() parquet.Type { return parquet.List(parquet.String()).Type() }
 
 // take returns the records that are new on the stream.
 func (f *firehose) take() (records []types.Record) {
@@ -161,19 +173,20 @@ func (f *firehose) convert(record []byte, age time.Duration) (rows []parquet.Row
 		if err != nil || len(rows) == 500 {
 			return nil, fmt.Errorf("row %d of a record could not be converted: %w", len(rows), err)
 		}
-		row := make(parquet.Row, len(f.keys))
+		backdate(object, age)
+		var row parquet.Row
 		for i, key := range f.keys {
-			switch value := object[key].(type) {
-			case string:
-				row[i] = parquet.ByteArrayValue([]byte(value)).Level(0, 1, i)
-			case json.Number:
-				n := must(value.Int64())
-				if fields[i].Name() == "received_ms" {
-					n -= age.Milliseconds()
-				}
-				row[i] = parquet.Int64Value(n).Level(0, 1, i)
-			default:
-				row[i] = parquet.NullValue().Level(0, 0, i)
+			elements, isArray := object[key].([]any)
+			switch {
+			case object[key] == nil:
+				row = append(row, parquet.NullValue().Level(0, 0, i))
+			case isArray == fields[i].Leaf():
+				return nil, fmt.Errorf("column %s cannot hold %v", fields[i].Name(), object[key])
+			case !isArray:
+				row = append(row, parquetValue(object[key]).Level(0, 1, i))
+			}
+			for n, element := range elements {
+				row = append(row, parquetValue(element).Level(min(n, 1), 3, i))
 			}
 			delete(object, key)
 		}
@@ -181,6 +194,22 @@ func (f *firehose) convert(record []byte, age time.Duration) (rows []parquet.Row
 			return nil, fmt.Errorf("the table has no column for %v", object)
 		}
 		rows = append(rows, row)
+	}
+}
+
+func parquetValue(value any) parquet.Value {
+	if number, ok := value.(json.Number); ok {
+		return parquet.Int64Value(must(number.Int64()))
+	}
+	return parquet.ByteArrayValue([]byte(value.(string)))
+}
+
+// backdate moves an object's time received, and with it an event time that would then lie after it.
+func backdate(object map[string]any, age time.Duration) {
+	received := parquetValue(object["a"]).Int64() - age.Milliseconds()
+	object["a"] = json.Number(fmt.Sprint(received))
+	if t, ok := object["t"]; ok && parquetValue(t).Int64() > received {
+		object["t"] = object["a"]
 	}
 }
 

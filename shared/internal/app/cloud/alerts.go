@@ -42,7 +42,7 @@ func Alerts(env *Env) (lambda.Handler, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableKeepAlives = true
 	dispatcher := p.NewDispatcher(alerts.Sender{Lookup: secretLookup(env), Fallback: publish, Transport: transport})
-	return onTicks(env, func(ctx context.Context) error {
+	return onTicks(env, func(ctx context.Context, _ tickMessage) error {
 		// Returning this error would make Lambda poll the queue less often. AlertDelay raises the alarm.
 		if err := dispatcher.Dispatch(ctx); err != nil {
 			env.Logger.Error("could not dispatch alerts", "error", err)

@@ -26,7 +26,7 @@ func (e *Env) withArchive() (*service.Process, archive.Access, error) {
 	if err := errors.Join(err, noBucket, noDatabase, noWorkGroup); err != nil {
 		return nil, archive.Access{}, err
 	}
-	access := archive.NewAccess(p.Store, s3files.New(e.AWS, bucket), athena.New(e.AWS, workGroup, database), nil)
+	access := athena.New(e.AWS, workGroup, database, s3files.New(e.AWS, bucket)).Access(p.Store)
 	access.Now = e.Now
 	access.Keep = time.Duration(p.Settings.AWS.Archive.Keep)
 	return p, access, nil

@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
 
@@ -43,10 +44,10 @@ func Aggregator(env *Env) (lambda.Handler, error) {
 		return nil, err
 	}
 	aggregator := p.NewAggregator(cache)
-	return onTicks(env, func(ctx context.Context) error {
+	return onTicks(env, func(ctx context.Context, m tickMessage) error {
 		// Returning this error would make Lambda poll the queue less often, and so starve compaction during
 		// an outage of the cache. A failed tick reports no TickAge, which raises that alarm.
-		if err := aggregator.Tick(ctx); err != nil {
+		if err := aggregator.TickSlice(ctx, m.Slice, time.UnixMilli(m.Due)); err != nil {
 			env.Logger.Error("could not publish the lists", "error", err)
 		}
 		return aggregator.Compact(ctx)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -17,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/topk/topk/shared/deploy"
+	"github.com/topk/topk/shared/internal/storage/generation"
 )
 
 const (
@@ -27,33 +29,42 @@ const (
 // tickMessage asks a function for one tick. Due is in epoch milliseconds.
 type tickMessage struct {
 	Due int64 `json:"due"`
+	// Slice is set if there are several aggregators. Because it comes with the tick, all agree on their number during a deploy.
+	generation.Slice
 }
 
 // Tick turns a schedule of once a minute, the finest that AWS has, into a delayed message for every 10 seconds.
 func Tick(env *Env) (lambda.Handler, error) {
-	queue, err := requiredEnv(deploy.EnvTickQueue)
+	urls, err := requiredEnv(deploy.EnvTickQueue)
 	if err != nil {
 		return nil, err
 	}
-	queues := []string{queue}
-	if alertQueue := os.Getenv(deploy.EnvAlertQueue); alertQueue != "" {
-		queues = append(queues, alertQueue)
-	}
+	aggregators := strings.Fields(urls)
 	client := sqs.NewFromConfig(env.AWS)
 	return lambda.NewHandler(func(ctx context.Context) error {
+		now := env.Now()
 		var errs []error
-		for _, queue := range queues {
-			if err := sendTicks(ctx, client, queue, minuteOfTicks(env.Now())); err != nil {
+		send := func(queue string, slice generation.Slice) {
+			if err := sendTicks(ctx, client, queue, minuteOfTicks(now, slice)); err != nil {
 				errs = append(errs, fmt.Errorf("queue ticks on %s: %w", queue, err))
 			}
+		}
+		for i, queue := range aggregators {
+			send(queue, generation.Slice{Index: i, Count: len(aggregators)})
+		}
+		if queue := os.Getenv(deploy.EnvAlertQueue); queue != "" {
+			send(queue, generation.Slice{})
 		}
 		return errors.Join(errs...)
 	}), nil
 }
 
-func minuteOfTicks(now time.Time) (entries []types.SendMessageBatchRequestEntry) {
+func minuteOfTicks(now time.Time, slice generation.Slice) (entries []types.SendMessageBatchRequestEntry) {
+	if slice.Whole() {
+		slice = generation.Slice{}
+	}
 	for delay := time.Duration(0); delay < time.Minute; delay += tickEvery {
-		body, _ := json.Marshal(tickMessage{Due: now.Add(delay).UnixMilli()}) // A number always marshals.
+		body, _ := json.Marshal(tickMessage{Due: now.Add(delay).UnixMilli(), Slice: slice}) // Numbers always marshal.
 		entries = append(entries, types.SendMessageBatchRequestEntry{
 			Id: aws.String(strconv.Itoa(len(entries))), MessageBody: aws.String(string(body)), DelaySeconds: int32(delay.Seconds()),
 		})
@@ -79,16 +90,22 @@ func sendTicks(ctx context.Context, client *sqs.Client, queue string, entries []
 
 // onTicks runs tick once for an invocation, unless the next message has already overtaken all of its own.
 // So a backlog after an outage drains at no cost. An invocation by hand, with any payload, always ticks.
-func onTicks(env *Env, tick func(context.Context) error) lambda.Handler {
+func onTicks(env *Env, tick func(context.Context, tickMessage) error) lambda.Handler {
 	return lambda.NewHandler(func(ctx context.Context, event events.SQSEvent) error {
-		current := func(m events.SQSMessage) bool {
-			var t tickMessage
-			return json.Unmarshal([]byte(m.Body), &t) != nil || t.Due == 0 || env.Now().Sub(time.UnixMilli(t.Due)) <= tickEvery
+		var newest tickMessage
+		for _, record := range event.Records {
+			var m tickMessage
+			if json.Unmarshal([]byte(record.Body), &m) != nil || m.Due == 0 {
+				return tick(ctx, tickMessage{})
+			}
+			if m.Due > newest.Due {
+				newest = m
+			}
 		}
-		if len(event.Records) > 0 && !slices.ContainsFunc(event.Records, current) {
-			env.Logger.Warn("dropped a late tick", "message", event.Records[0].Body)
+		if newest.Due != 0 && env.Now().Sub(time.UnixMilli(newest.Due)) > tickEvery {
+			env.Logger.Warn("dropped a late tick", "due", time.UnixMilli(newest.Due).UTC())
 			return nil
 		}
-		return tick(ctx)
+		return tick(ctx, newest)
 	})
 }

@@ -61,10 +61,10 @@ func envAt(now time.Time) *Env {
 	return &Env{Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return now }}
 }
 
-func queueTicks(t *testing.T, q *queue) error {
+func queueTicks(t *testing.T, q *queue, more ...string) error {
 	env := envAt(time.UnixMilli(100_000))
 	env.AWS = awsfake.Intercept(t, awsfake.Config(""), q.answer)
-	t.Setenv(deploy.EnvTickQueue, *env.AWS.BaseEndpoint+"/ticks")
+	t.Setenv(deploy.EnvTickQueue, *env.AWS.BaseEndpoint+strings.Join(append([]string{"/ticks"}, more...), " "+*env.AWS.BaseEndpoint))
 	h, err := Tick(env)
 	if err == nil {
 		_, err = h.Invoke(t.Context(), []byte("{}"))
@@ -80,6 +80,13 @@ func TestTickQueuesEachOfSixOnce(t *testing.T) {
 	}
 	if err := queueTicks(t, &queue{failures: sendAttempts}); err == nil || !strings.Contains(err.Error(), "InternalError") {
 		t.Errorf("a tick that always fails: got %v", err)
+	}
+}
+
+func TestEachAggregatorGetsItsSliceOfTheSameTicks(t *testing.T) {
+	q := &queue{}
+	if err := queueTicks(t, q, "/second"); err != nil || len(q.sent) != 2 || q.taken[1] != `10 {"due":110000,"slices":2}` || q.taken[7] != `10 {"due":110000,"slice":1,"slices":2}` {
+		t.Errorf("queued %q, with error %v", q.taken, err)
 	}
 }
 
@@ -102,7 +109,7 @@ func TestOnlyOvertakenTicksAreDropped(t *testing.T) {
 			event.Records = append(event.Records, events.SQSMessage{Body: body})
 		}
 		ticks := 0
-		h := onTicks(envAt(time.UnixMilli(100_000)), func(context.Context) error { ticks++; return nil })
+		h := onTicks(envAt(time.UnixMilli(100_000)), func(context.Context, tickMessage) error { ticks++; return nil })
 		if _, err := h.Invoke(t.Context(), marshal(t, event)); err != nil || ticks != want {
 			t.Errorf("messages %s: %d ticks and error %v, want %d", bodies, ticks, err, want)
 		}

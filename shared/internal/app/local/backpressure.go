@@ -12,7 +12,7 @@ const (
 	// backlogTime is the consumer's work that may wait on the stream before senders are delayed.
 	backlogTime = 1500 * time.Millisecond
 	// minBacklogBytes is the limit until the consumer's rate is known. It is about a second of the costliest events.
-	minBacklogBytes = 4 << 20
+	minBacklogBytes = 1 << 20
 	// maxDelay keeps a stuck consumer from stopping ingest: the stream then holds the events.
 	maxDelay = 5 * time.Second
 )

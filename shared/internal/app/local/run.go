@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// batchBytes is about what fits one Lambda invocation, so batches are no larger here than on AWS.
-	batchBytes = 4 << 20
+	// batchBytes is about 70,000 short events, which take a fraction of a tick to count.
+	batchBytes = 1 << 20
 	// minRound is the pace of a quiet pipeline. A busy one slows towards a round a tick, as larger
 	// batches are both cheaper and more accurate.
 	minRound   = 250 * time.Millisecond

@@ -22,7 +22,7 @@ func (d *Deployment) StackArchive() (archive.Access, error) {
 	bucket, bucketErr := d.Output(deploy.OutputArchiveBucket)
 	database, databaseErr := d.Output(deploy.OutputArchiveDatabase)
 	workGroup, workGroupErr := d.Output(deploy.OutputWorkGroup)
-	return archive.NewAccess(d.Store, s3files.New(d.AWS, bucket), athena.New(d.AWS, workGroup, database), nil), cmp.Or(bucketErr, databaseErr, workGroupErr)
+	return athena.New(d.AWS, workGroup, database, s3files.New(d.AWS, bucket)).Access(d.Store), cmp.Or(bucketErr, databaseErr, workGroupErr)
 }
 
 // InvokeAudit runs the stack's own audit function, so that the result also reaches the metrics and alarms.

@@ -18,6 +18,7 @@ import (
 	"github.com/topk/topk/shared/internal/history/audit"
 	"github.com/topk/topk/shared/internal/history/replay"
 	"github.com/topk/topk/shared/internal/model/boards"
+	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/services/aggregator"
 	"github.com/topk/topk/shared/internal/services/alerts"
 	"github.com/topk/topk/shared/internal/services/api"
@@ -73,6 +74,22 @@ func (p *Process) generationSet(ctx context.Context) (generation.Set, error) {
 	}).OrLast()
 }
 
+// packing starts the FormatDelay of a store that has just been upgraded.
+func (p *Process) packing(ctx context.Context) (ingest.Packing, error) {
+	set, err := p.generationSet(ctx)
+	if err == nil && set.ColumnarFrom == 0 {
+		set, err = generation.Update(ctx, p.Store, func(set *generation.Set) error {
+			set.ColumnarFrom = cmp.Or(set.ColumnarFrom, p.Now().Add(p.Timing.FormatDelay).UnixMilli())
+			return nil
+		})
+	}
+	packing := ingest.Packing{Lanes: set.Current().Lanes, Version: row.Columnar}
+	if p.Now().UnixMilli() < set.ColumnarFrom {
+		packing.Version = row.PerRow
+	}
+	return packing, err
+}
+
 // Output is where ingest writes. Backpressure and Sleep are optional, as in ingest.Config.
 type Output struct {
 	Stream       stream.Writer
@@ -83,12 +100,8 @@ type Output struct {
 // NewIngest accepts events. Flush the reporter regularly, and before the process ends.
 func (p *Process) NewIngest(out Output) (*ingest.Service, *progress.Reporter) {
 	reporter := progress.NewReporter(p.Store, p.Timing.ReportEvery, p.Now, p.Logger)
-	lanes := func(ctx context.Context) (int, error) {
-		set, err := p.generationSet(ctx)
-		return set.Current().Lanes, err
-	}
 	return ingest.New(ingest.Config{
-		Boards: p.running.Boards, Lanes: lanes, Store: p.Store, Reporter: reporter, Metrics: p.Metrics, Now: p.Now,
+		Boards: p.running.Boards, Packing: p.packing, Store: p.Store, Reporter: reporter, Metrics: p.Metrics, Now: p.Now,
 		Stream: out.Stream, Backpressure: out.Backpressure, Sleep: out.Sleep,
 	}), reporter
 }
@@ -114,7 +127,7 @@ func (p *Process) NewAggregator(c cache.Cache) *aggregator.Aggregator {
 		Settings: p.running, Declared: p.Settings, Store: p.Store, Cache: c,
 		Counts: p.counts, Compactor: p.compactor(), Blocklists: p.blocklists, Trigger: alerts.NewTrigger(p.running, p.Store, p.Now),
 		Metrics: p.Metrics, Logger: p.Logger, Now: p.Now,
-		CompactEvery: p.Timing.CompactEvery, SaveEvery: p.Timing.SaveEvery, StaleAfter: p.Timing.StaleAfter, StaleLag: p.Timing.StaleLag,
+		Interval: p.Timing.Tick, CompactEvery: p.Timing.CompactEvery, SaveEvery: p.Timing.SaveEvery, StaleAfter: p.Timing.StaleAfter, StaleLag: p.Timing.StaleLag,
 	})
 }
 

@@ -28,6 +28,9 @@ type Timing struct {
 	LogTTL time.Duration
 	// UpgradeGrace is how long a consumer waits for a deploy that can read a record's format.
 	UpgradeGrace time.Duration
+	// FormatDelay is how long an upgraded ingest goes on writing the earlier format. Firehose takes a few minutes
+	// to apply a new schema, and until then drops the keys that its old one lacks.
+	FormatDelay time.Duration
 	// MemoryBytes bounds the cached buckets. The uncompacted logs may take as much again.
 	MemoryBytes int
 	// ReaderMemoryBytes is the readers' MemoryBytes, if they run in other processes.
@@ -54,6 +57,7 @@ var AWSTiming = Timing{
 	CompactEvery: 30 * time.Minute,
 	LogTTL:       7 * 24 * time.Hour,
 	UpgradeGrace: time.Hour,
+	FormatDelay:  30 * time.Minute,
 	MemoryBytes:  256 << 20,
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/wait"
+	"github.com/topk/topk/shared/internal/model/schema"
+	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
 // Access is one deployment's archive and store, as the audit, replay and exact queries use them.
@@ -15,6 +17,8 @@ type Access struct {
 	Engine Engine
 	// Keep is the age at which S3 may expire a file. Zero means never.
 	Keep time.Duration
+	// Delivered means that Firehose writes the files, and so that added ones must be as WriteDelivered writes them.
+	Delivered bool
 	// Flush returns when the archive holds all that is on the stream. Firehose has no flush, so on AWS it does nothing.
 	Flush func(context.Context) error
 	Now   func() time.Time
@@ -28,4 +32,17 @@ func NewAccess(st store.Store, files Files, engine Engine, flush func(context.Co
 		flush = func(context.Context) error { return nil }
 	}
 	return Access{Store: st, Files: files, Engine: engine, Flush: flush, Now: time.Now, Sleep: wait.For}
+}
+
+// Top flushes the archive and runs a query. The engine may skip days of arrival by the daily totals, as far as they are complete.
+func (a Access) Top(ctx context.Context, q schema.Query) ([]List, error) {
+	if err := a.Flush(ctx); err != nil {
+		return nil, err
+	}
+	state, err := meta.Get[State](ctx, a.Store, meta.ArchiveState)
+	if err != nil {
+		return nil, err
+	}
+	q.Totalled = state.Value.NextDay
+	return a.Engine.Top(ctx, q)
 }

@@ -105,16 +105,15 @@ func readFooter(ctx context.Context, files Files, file File) ([]rowGroup, error)
 	var groups []rowGroup
 	err := withParquet(ctx, files, file, func(parsed *parquet.File) error {
 		if _, ok := parsed.Schema().Lookup(row.FieldOf(row.KeyReceived).Column); !ok {
-			return fmt.Errorf("it does not have the columns of %s", schema.RawTable)
+			return fmt.Errorf("it does not have the columns of %s", schema.RawView)
 		}
 		for i, group := range parsed.RowGroups() {
 			g := rowGroup{file: file, number: i, rows: group.NumRows(), last: math.MaxInt64 - 1}
-			received, err := chunkOf(parsed, group, row.FieldOf(row.KeyReceived))
-			if err != nil {
-				return err
-			}
-			dedupe, err := chunkOf(parsed, group, row.FieldOf(row.KeyDedupe))
-			if err != nil {
+			received, receivedErr := chunkOf(parsed, group, row.FieldOf(row.KeyReceived))
+			items, itemsErr := arrayChunkOf(parsed, group, row.FieldOf(row.KeyItem))
+			dedupe, dedupeErr := chunkOf(parsed, group, row.FieldOf(row.KeyDedupe))
+			someDedupe, someErr := arrayChunkOf(parsed, group, row.FieldOf(row.KeyDedupe))
+			if err := cmp.Or(receivedErr, itemsErr, dedupeErr, someErr); err != nil {
 				return err
 			}
 			if received == nil {
@@ -123,7 +122,11 @@ func readFooter(ctx context.Context, files Files, file File) ([]rowGroup, error)
 			if first, last, ok := integerBounds(parsed.Metadata().RowGroups[i].Columns[received.Column()].MetaData.Statistics); ok {
 				g.first, g.last = first, min(last, g.last)
 			}
-			g.dedupe = dedupe != nil
+			if items != nil {
+				// A row of version 1 has a null there, which counts as a value too.
+				g.rows = items.NumValues()
+			}
+			g.dedupe = dedupe != nil || someDedupe != nil
 			groups = append(groups, g)
 		}
 		return nil

@@ -2,9 +2,8 @@ package archive
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -46,12 +45,17 @@ func chunkOf(file *parquet.File, group parquet.RowGroup, f *row.Field) (*parquet
 	if !ok {
 		return nil, nil
 	}
+	return typedChunk(group, leaf, f, 0)
+}
+
+// typedChunk takes the depth of the arrays that the field's values should lie in.
+func typedChunk(group parquet.RowGroup, leaf parquet.LeafColumn, f *row.Field, depth int) (*parquet.FileColumnChunk, error) {
 	kind := parquet.Int64
 	if f.IsText() {
 		kind = parquet.ByteArray
 	}
-	if leaf.Node.Type().Kind() != kind || leaf.MaxRepetitionLevel > 0 {
-		return nil, fmt.Errorf("column %s is not of type %s", f.Column, kind)
+	if leaf.Node.Type().Kind() != kind || leaf.MaxRepetitionLevel != depth {
+		return nil, fmt.Errorf("column %s is not of type %s%s", leaf.Path[0], strings.Repeat("LIST of ", depth), kind)
 	}
 	chunk := group.ColumnChunks()[leaf.ColumnIndex].(*parquet.FileColumnChunk)
 	if chunk.NullCount() == chunk.NumValues() {
@@ -60,187 +64,98 @@ func chunkOf(file *parquet.File, group parquet.RowGroup, f *row.Field) (*parquet
 	return chunk, nil
 }
 
-// readGroup passes a row group's rows to emit, a batch at a time. The batch is reused, and emit may change it.
-func readGroup(file *parquet.File, group parquet.RowGroup, emit func([]row.Row) error) error {
-	var cursors []*cursor
+// groupReader walks the columns of one row group.
+type groupReader struct {
+	scalars []*cursor
+	// arrays is empty unless the group has columnar records. Then the items come first.
+	arrays   []*arrayCursor
+	expanded []row.Row
+}
+
+func (g *groupReader) open(file *parquet.File, group parquet.RowGroup) error {
 	for i := range row.Fields {
 		chunk, err := chunkOf(file, group, &row.Fields[i])
 		if err != nil {
 			return err
 		}
 		if chunk != nil {
-			pages := chunk.Pages()
-			defer pages.Close()
-			cursors = append(cursors, &cursor{field: &row.Fields[i], pages: pages})
+			g.scalars = append(g.scalars, &cursor{field: &row.Fields[i], pages: chunk.Pages()})
 		}
+	}
+	for _, f := range row.ArrayFields {
+		chunk, err := arrayChunkOf(file, group, f)
+		if err != nil || chunk == nil && f.Key == row.KeyItem {
+			return err
+		}
+		if chunk != nil {
+			leaf, _ := file.Schema().Lookup(file.Schema().Columns()[chunk.Column()]...)
+			g.arrays = append(g.arrays, &arrayCursor{cursor{field: f, pages: chunk.Pages()}, byte(leaf.MaxDefinitionLevel)})
+		}
+	}
+	return nil
+}
+
+func (g *groupReader) close() {
+	for _, c := range g.scalars {
+		c.pages.Close()
+	}
+	for _, c := range g.arrays {
+		c.pages.Close()
+	}
+}
+
+// readGroup passes a row group's rows to emit, a batch at a time. The batch is reused, and emit may change it.
+func readGroup(file *parquet.File, group parquet.RowGroup, emit func([]row.Row) error) error {
+	var g groupReader
+	defer g.close()
+	if err := g.open(file, group); err != nil {
+		return err
 	}
 	buffer := make([]row.Row, min(batchRows, group.NumRows()))
 	for left := group.NumRows(); left > 0; left -= batchRows {
 		batch := buffer[:min(batchRows, left)]
-		if err := readBatch(cursors, batch); err != nil {
+		if err := g.readScalars(batch); err != nil {
 			return err
 		}
-		if err := emit(batch); err != nil {
+		if err := g.emitExpanded(batch, emit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readBatch(cursors []*cursor, batch []row.Row) error {
+func (g *groupReader) emitExpanded(batch []row.Row, emit func([]row.Row) error) (err error) {
+	if len(g.arrays) == 0 {
+		return emit(finish(batch))
+	}
+	for i := 0; i < len(batch) && err == nil; i++ {
+		g.expanded, err = expand(g.expanded, batch[i], g.arrays)
+		if err == nil && (len(g.expanded) >= batchRows || i == len(batch)-1) {
+			err = emit(finish(g.expanded))
+			g.expanded = g.expanded[:0]
+		}
+	}
+	return err
+}
+
+func (g *groupReader) readScalars(batch []row.Row) error {
 	for i := range batch {
 		batch[i] = row.Blank
 	}
-	for _, c := range cursors {
+	for _, c := range g.scalars {
 		if err := c.read(batch); err != nil {
 			return fmt.Errorf("column %s: %w", c.field.Column, err)
 		}
 	}
-	for i := range batch {
-		if r := &batch[i]; r.Finish() != nil || r.Request == (row.RequestID{}) {
-			r.Item = "" // Firehose converts any JSON, so what another program put on the stream can be here.
-		}
-	}
 	return nil
 }
 
-// cursor walks one column, holding one page of it.
-type cursor struct {
-	field *row.Field
-	pages parquet.Pages
-	// present has an entry for each row left in the page; the values are those of the rows that are not null.
-	present  []byte
-	texts    []string
-	integers []int64
-	// The dictionary's values, if the column has one.
-	knownTexts    []string
-	knownIntegers []int64
-	// The slices above are cut from these.
-	presentBuffer []byte
-	textBuffer    []string
-	integerBuffer []int64
-}
-
-func (c *cursor) read(rows []row.Row) error {
-	for len(rows) > 0 {
-		if len(c.present) == 0 {
-			if err := c.nextPage(); err != nil {
-				return err
-			}
-		}
-		n := min(len(rows), len(c.present))
-		if c.field.IsText() {
-			c.setTexts(rows[:n])
-		} else if err := c.setIntegers(rows[:n]); err != nil {
-			return err
-		}
-		rows = rows[n:]
-		c.present = c.present[n:]
-	}
-	return nil
-}
-
-// setTexts and setIntegers zero the request id of a row with a value out of range, which readBatch then drops.
-func (c *cursor) setTexts(rows []row.Row) {
-	f := c.field
-	used := 0
-	var last string
-	var request row.RequestID
+// finish clears the item of each invalid row. Firehose converts any JSON, so what another program put on the stream can be here.
+func finish(rows []row.Row) []row.Row {
 	for i := range rows {
-		if c.present[i] == 0 {
-			continue
-		}
-		text := c.texts[used]
-		used++
-		switch {
-		case f.Key == row.KeyRequest:
-			if text != last {
-				last = text
-				request, _ = row.ParseRequestID(text) // A bad id is zero.
-			}
-			rows[i].Request = request
-		case uint64(len(text)) > f.Max:
-			rows[i].Request = row.RequestID{}
-		default:
-			*f.Text(&rows[i]) = text
+		if r := &rows[i]; r.Finish() != nil || r.Request == (row.RequestID{}) {
+			r.Item = ""
 		}
 	}
-	c.texts = c.texts[used:]
-}
-
-func (c *cursor) setIntegers(rows []row.Row) error {
-	f := c.field
-	used := 0
-	for i := range rows {
-		if c.present[i] == 0 {
-			continue
-		}
-		n := c.integers[used]
-		used++
-		switch {
-		case f.Key == row.KeyVersion && n > row.Version:
-			return fmt.Errorf("%w; use a later release of topk", row.ErrNewerVersion)
-		case n < 0 || f.Set != nil && uint64(n) > f.Max:
-			rows[i].Request = row.RequestID{}
-		case f.Set != nil:
-			f.Set(&rows[i], n)
-		}
-	}
-	c.integers = c.integers[used:]
-	return nil
-}
-
-func (c *cursor) nextPage() error {
-	page, err := c.pages.ReadPage()
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	if err != nil {
-		return err
-	}
-	defer parquet.Release(page)
-	c.presentBuffer = append(c.presentBuffer[:0], page.DefinitionLevels()...)
-	for int64(len(c.presentBuffer)) < page.NumRows() {
-		c.presentBuffer = append(c.presentBuffer, 1) // A required column has no levels.
-	}
-	if c.field.IsText() {
-		c.textBuffer = pageValues(c.textBuffer[:0], page, &c.knownTexts, appendTexts)
-	} else {
-		c.integerBuffer = pageValues(c.integerBuffer[:0], page, &c.knownIntegers, appendIntegers)
-	}
-	c.present = c.presentBuffer
-	c.texts = c.textBuffer
-	c.integers = c.integerBuffer
-	return nil
-}
-
-func pageValues[T any](values []T, page parquet.Page, known *[]T, appendPlain func([]T, parquet.Page) []T) []T {
-	dictionary := page.Dictionary()
-	if dictionary == nil {
-		return appendPlain(values, page)
-	}
-	if *known == nil {
-		*known = appendPlain(nil, dictionary.Page())
-	}
-	data := page.Data()
-	for _, i := range data.Int32() {
-		values = append(values, (*known)[i])
-	}
-	return values
-}
-
-// appendTexts makes one copy of the page, which all its strings share.
-func appendTexts(texts []string, page parquet.Page) []string {
-	data := page.Data()
-	bytes, offsets := data.ByteArray()
-	all := string(bytes)
-	for i := 1; i < len(offsets); i++ {
-		texts = append(texts, all[offsets[i-1]:offsets[i]])
-	}
-	return texts
-}
-
-func appendIntegers(integers []int64, page parquet.Page) []int64 {
-	data := page.Data()
-	return append(integers, data.Int64()...)
+	return rows
 }

@@ -32,6 +32,10 @@ func schemaOf(name string, columns []schema.Column) *parquet.Schema {
 			kind, options = reflect.TypeFor[int64](), ",delta"
 		case schema.Date:
 			kind, options = reflect.TypeFor[int32](), ",date"
+		case schema.Texts:
+			kind, options = reflect.TypeFor[[]string](), ",list"
+		case schema.Integers:
+			kind, options = reflect.TypeFor[[]int64](), ",list"
 		}
 		fields[i] = reflect.StructField{Name: strings.ToUpper(c.Name), Type: kind, Tag: reflect.StructTag(`parquet:"` + c.Name + `,optional` + options + `"`)}
 	}
@@ -65,7 +69,7 @@ type Encoder struct {
 }
 
 func NewEncoder(w io.Writer) *Encoder {
-	return &Encoder{parquet: newParquetWriter(w, schema.RawTable, schema.RawColumns()), values: make([]parquet.Value, batchRows)}
+	return &Encoder{parquet: newParquetWriter(w, schema.RawView, schema.RawColumns()), values: make([]parquet.Value, batchRows)}
 }
 
 // Write adds rows, and keeps no reference to them. They stay together in one row group.

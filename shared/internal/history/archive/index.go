@@ -11,8 +11,15 @@ import (
 	"github.com/topk/topk/shared/internal/model/row"
 )
 
-// sliceRows bounds a scan's memory: it remembers the ids of one slice at a time.
-const sliceRows = 1 << 20
+// A scan remembers the ids of one slice at a time, and decodes a row group again for each slice that it overlaps.
+const (
+	minSliceRows = 1 << 20
+	// A slice grows until it has this many times the rows of the groups that straddle its end.
+	// Firehose fills several large files at once, so in its archive some always do.
+	straddleRatio = 8
+	// maxSliceRows is about a minute of a replay's work.
+	maxSliceRows = 128 << 20
+)
 
 // Slice is a span of time received, in epoch milliseconds: From <= received < To.
 // Every copy of a row was received at the same time, so repeats never cross slices.
@@ -46,15 +53,21 @@ func (x *Index) OnlyDedupe() *Index {
 
 func (x *Index) Empty() bool { return len(x.groups) == 0 }
 
-// Slices cuts the index's span into consecutive slices of about sliceRows.
+// Slices cuts the index's span into consecutive slices.
 func (x *Index) Slices() []Slice {
-	groups := slices.SortedFunc(slices.Values(x.groups), func(a, b rowGroup) int { return cmp.Compare(a.last, b.last) })
+	byLast := slices.SortedFunc(slices.Values(x.groups), func(a, b rowGroup) int { return cmp.Compare(a.last, b.last) })
+	byFirst := slices.SortedFunc(slices.Values(x.groups), func(a, b rowGroup) int { return cmp.Compare(a.first, b.first) })
 	var cut []Slice
 	from := x.span.From
-	rows := int64(0)
-	for _, g := range groups {
+	var rows, straddling int64
+	for _, g := range byLast {
+		for ; len(byFirst) > 0 && byFirst[0].first <= g.last; byFirst = byFirst[1:] {
+			straddling += byFirst[0].rows
+		}
+		straddling -= g.rows
 		rows += g.rows
-		if rows >= sliceRows && g.last >= from && g.last+1 < x.span.To {
+		enough := min(max(straddleRatio*straddling, minSliceRows), maxSliceRows)
+		if rows >= enough && g.last >= from && g.last+1 < x.span.To {
 			cut = append(cut, Slice{from, g.last + 1})
 			from = g.last + 1
 			rows = 0

@@ -164,9 +164,6 @@ func (a Auditor) compare(ctx context.Context, name string, span Span) (Board, er
 	if err != nil {
 		return Board{}, err
 	}
-	if err := a.Flush(ctx); err != nil {
-		return Board{}, err
-	}
 	// The served list says what it counted, after rounding to its buckets.
 	q := schema.Query{Board: name, From: time.Unix(0, 0).UTC(), To: served.To, K: listLength + len(blocked.Since) + 1, Dedupe: a.Settings.Boards[name].Dedupe}
 	if served.From != nil {
@@ -175,7 +172,7 @@ func (a Auditor) compare(ctx context.Context, name string, span Span) (Board, er
 	for _, item := range served.Items {
 		q.Also = append(q.Also, item.ItemID)
 	}
-	lists, err := a.Engine.Top(ctx, q)
+	lists, err := a.Top(ctx, q)
 	if err != nil {
 		return Board{}, err
 	}

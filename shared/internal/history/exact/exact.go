@@ -49,9 +49,6 @@ func Top(ctx context.Context, a archive.Access, running settings.Settings, q Que
 	if err != nil {
 		return nil, err
 	}
-	if err := a.Flush(ctx); err != nil {
-		return nil, err
-	}
 	now := a.Now().Unix()
 	from, to := q.span(now)
 	_, declared := running.Boards[q.Board]
@@ -61,7 +58,7 @@ func Top(ctx context.Context, a archive.Access, running settings.Settings, q Que
 		K:      q.K + len(q.Exclude) + len(blocked.Since) + 1,
 		Dedupe: boards.Of(running.Boards, q.Board).Dedupe,
 	}
-	found, err := a.Engine.Top(ctx, request)
+	found, err := a.Top(ctx, request)
 	switch {
 	case err != nil:
 		return nil, err

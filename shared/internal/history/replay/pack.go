@@ -10,8 +10,12 @@ import (
 	"github.com/topk/topk/shared/internal/services/consumer"
 )
 
-// batchRows are counted exactly and trimmed once. More would be more accurate, but overflow a log entry.
-const batchRows = 128 << 10
+const (
+	// batchRows are counted exactly and trimmed once. More would be more accurate, but overflow a log entry.
+	batchRows = 128 << 10
+	// recordRows decides what each sequence number stands for, so a change would break a replay that spans an upgrade.
+	recordRows = 500
+)
 
 // batch is rows, cut into records.
 type batch struct {
@@ -40,7 +44,7 @@ func (p *packer) add(ctx context.Context, rows []row.Row) error {
 			continue
 		}
 		size := 64 + len(r.Item) + len(r.Group) + len(r.Board)
-		if p.open != nil && (len(p.open.rows)-p.first == row.MaxRecordRows || p.bytes+size > row.MaxRecordBytes) {
+		if p.open != nil && (len(p.open.rows)-p.first == recordRows || p.bytes+size > row.MaxRecordBytes) {
 			p.closeRecord()
 			if len(p.open.rows) >= batchRows {
 				if err := p.send(ctx); err != nil {
@@ -87,6 +91,6 @@ func (w *worker) emptyBatch() *batch {
 	case b := <-w.free:
 		return &batch{rows: b.rows[:0], records: b.records[:0]}
 	default:
-		return &batch{rows: make([]row.Row, 0, batchRows+row.MaxRecordRows)}
+		return &batch{rows: make([]row.Row, 0, batchRows+recordRows)}
 	}
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -71,11 +72,13 @@ func (r *Replay) refeedFile(ctx context.Context, file archive.File, discard bool
 	if err := errors.Join(err, content.Close()); err != nil {
 		return err
 	}
-	rows, unreadable := failedRows(text)
-	if err := r.archiveRows(ctx, rows); err != nil {
+	records, unreadable := failedRecords(text)
+	if err := r.archiveRecords(ctx, records); err != nil {
 		return err
 	}
-	done.Archived += len(rows)
+	for _, record := range records {
+		done.Archived += len(record.Rows)
+	}
 	if unreadable != nil {
 		done.Unreadable = append(done.Unreadable, Unreadable{file.Name, unreadable.Error()})
 		if !discard {
@@ -85,26 +88,33 @@ func (r *Replay) refeedFile(ctx context.Context, file archive.File, discard bool
 	return r.Files.Delete(ctx, file.Name)
 }
 
-// failedRows returns the rows of every line that it can read, and the first error.
-func failedRows(text []byte) (rows []row.Row, first error) {
+func decodeRecord(data []byte) (archive.StreamRecord, error) {
+	rows, err := row.Decode(nil, data)
+	return archive.StreamRecord{Version: row.VersionOf(data), Rows: rows}, err
+}
+
+// failedRecords returns the record of every line that it can read, and the first error.
+func failedRecords(text []byte) (records []archive.StreamRecord, first error) {
 	for line := range bytes.Lines(text) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		var failure struct{ RawData []byte } // Only this field of an archive.Failure is needed.
+		var record archive.StreamRecord
 		err := json.Unmarshal(line, &failure)
 		if err == nil {
-			rows, err = row.Decode(rows, failure.RawData)
+			record, err = decodeRecord(failure.RawData)
 		}
-		if first == nil {
-			first = err
+		if err == nil {
+			records = append(records, record)
 		}
+		first = cmp.Or(first, err)
 	}
-	return rows, first
+	return records, first
 }
 
 func (r *Replay) refeedRecord(ctx context.Context, record consumer.DeadLetter, discard bool, done *Refed) error {
-	rows, unreadable := row.Decode(nil, record.Data)
+	decoded, unreadable := decodeRecord(record.Data)
 	if unreadable != nil {
 		where := fmt.Sprintf("dead letter %s of %s, %s", record.Sequence, record.Shard, record.Arrived.Format(time.RFC3339))
 		done.Unreadable = append(done.Unreadable, Unreadable{where, unreadable.Error()})
@@ -117,48 +127,57 @@ func (r *Replay) refeedRecord(ctx context.Context, record consumer.DeadLetter, d
 	if err != nil {
 		return err
 	}
-	if err := r.archiveRows(ctx, rows); err != nil {
+	if err := r.archiveRecords(ctx, []archive.StreamRecord{decoded}); err != nil {
 		return err
 	}
-	packer := row.NewPacker(1)
-	for i := range rows {
-		packer.Add(&rows[i])
-		if rows[i].Received < set.Current().Cut {
-			done.NeedReplay++
-		} else {
-			done.Counted++
-		}
-	}
-	// These sequence numbers are always past the source's checkpoint, so a rerun is deduplicated by row id instead.
+	// These sequence numbers are always past the source's checkpoint, so a rerun is deduplicated by record id instead.
 	now := r.Now()
 	var deliveries []stream.Delivery
-	for i, packed := range packer.Records() {
-		sequence := fmt.Sprintf("%d%012d", now.UnixMilli(), done.Counted+done.NeedReplay-len(rows)+i)
+	for i, packed := range withinLimits(record.Data, decoded.Rows) {
+		sequence := fmt.Sprintf("%d%012d", now.UnixMilli(), done.Counted+done.NeedReplay+i)
 		deliveries = append(deliveries, stream.Delivery{Sequence: sequence, Arrived: now, Data: packed.Data})
 	}
 	if err := r.Consumer.Consume(ctx, "refeed", deliveries); err != nil {
 		return err
 	}
+	for _, each := range decoded.Rows {
+		if each.Received < set.Current().Cut {
+			done.NeedReplay++
+		} else {
+			done.Counted++
+		}
+	}
 	return record.Discard(ctx, r.Store)
 }
 
-// archiveRows writes rows under the hours in which they were received, and reopens those days' totals.
-func (r *Replay) archiveRows(ctx context.Context, rows []row.Row) error {
-	byHour := map[time.Time][]row.Row{}
-	for _, each := range rows {
-		hour := time.UnixMilli(each.Received).UTC().Truncate(time.Hour)
-		byHour[hour] = append(byHour[hour], each)
+// withinLimits splits a record only if it must, since consumers detect a duplicate of the whole. Rows keep their ids.
+func withinLimits(data []byte, rows []row.Row) []row.Packed {
+	if row.CheckLimits(data, len(rows)) == nil {
+		return []row.Packed{{Data: data}}
 	}
-	for hour, rows := range byHour {
+	packer := row.NewPacker(row.PerRow, 1)
+	for i := range rows {
+		packer.Add(&rows[i])
+	}
+	return packer.Records()
+}
+
+// archiveRecords writes records under the hours in which they were received, and reopens those days' totals.
+func (r *Replay) archiveRecords(ctx context.Context, records []archive.StreamRecord) error {
+	byHour := map[time.Time][]archive.StreamRecord{}
+	for _, record := range records {
+		hour := time.UnixMilli(record.Rows[0].Received).UTC().Truncate(time.Hour)
+		byHour[hour] = append(byHour[hour], record)
+	}
+	for hour, records := range byHour {
 		sum := sha256.New()
-		for i := range rows {
-			sum.Write(rows[i].Append(nil))
+		for _, record := range records {
+			for _, each := range record.Rows {
+				sum.Write(each.Append(nil))
+			}
 		}
-		err := r.Files.Put(ctx, fmt.Sprintf("%srefed-%.16x.parquet", schema.HourFolder(hour), sum.Sum(nil)), func(w io.Writer) error {
-			encoder := archive.NewEncoder(w)
-			return errors.Join(encoder.Write(rows), encoder.Close())
-		})
-		if err != nil {
+		name := fmt.Sprintf("%srefed-%.16x.parquet", schema.HourFolder(hour), sum.Sum(nil))
+		if err := r.Files.Put(ctx, name, func(w io.Writer) error { return r.writeRecords(w, records) }); err != nil {
 			return err
 		}
 		if err := archive.Reopen(ctx, r.Store, hour); err != nil {
@@ -166,4 +185,17 @@ func (r *Replay) archiveRows(ctx context.Context, rows []row.Row) error {
 		}
 	}
 	return nil
+}
+
+func (r *Replay) writeRecords(w io.Writer, records []archive.StreamRecord) error {
+	if r.Delivered {
+		return archive.WriteDelivered(w, records)
+	}
+	encoder := archive.NewEncoder(w)
+	for _, record := range records {
+		if err := encoder.Write(record.Rows); err != nil {
+			return err
+		}
+	}
+	return encoder.Close()
 }

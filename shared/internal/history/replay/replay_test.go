@@ -386,9 +386,9 @@ func TestACrashOfTheServerIsWaitedOut(t *testing.T) {
 func TestRefeed(t *testing.T) {
 	var writer stream.Writer
 	f := newFixture(t, func(d *service.Deps) { writer = d.Stream })
-	// Too many rows for the consumer, though the archive takes them; and a record that nobody can read.
+	// Too many bytes for the consumer, though the archive takes them; and a record that nobody can read.
 	var oversized []byte
-	for _, r := range archivetest.Zipf(600, 1.5, 1, f.Now()) {
+	for _, r := range archivetest.Zipf(900, 1.5, 1, f.Now()) {
 		oversized = r.Append(oversized)
 	}
 	check(t, second(writer.Put(t.Context(), []stream.Record{{Data: oversized}, {Data: []byte("junk")}})))
@@ -403,13 +403,13 @@ func TestRefeed(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.Advance(time.Second)
-	for i, want := range []struct{ counted, unreadable int }{{600, 2}, {0, 2}, {0, 0}} {
+	for i, want := range []struct{ counted, unreadable int }{{900, 2}, {0, 2}, {0, 0}} {
 		done, err := f.process(nil).Refeed(t.Context(), i == 1)
 		if err != nil || done.Counted != want.counted || len(done.Unreadable) != want.unreadable {
 			t.Errorf("run %d: %+v, %v; want %+v", i, done, err, want)
 		}
 	}
-	f.want(1, "window=all", "607: vid_00000000 600 lost 7")
+	f.want(1, "window=all", "907: vid_00000000 900 lost 7")
 	f.replay(f.plan(), replay.Switched)
-	f.want(2, "window=all", "607: vid_00000000 600 lost 7")
+	f.want(2, "window=all", "907: vid_00000000 900 lost 7")
 }

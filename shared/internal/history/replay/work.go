@@ -21,7 +21,7 @@ const (
 	// maxUncompacted entries of each lane are about two million rows, which every tick has to hold in memory.
 	maxUncompacted = 16
 	// stopTime is reserved before a deadline for finishing the current slice.
-	stopTime = 2 * time.Minute
+	stopTime = 4 * time.Minute
 	// maxPause is less than the time for which a log keeps the checkpoint of an idle source.
 	maxPause = 7 * 24 * time.Hour
 )

@@ -1,6 +1,7 @@
 package row
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -14,23 +15,43 @@ import (
 // ErrNewerVersion marks a record that a later release wrote.
 var ErrNewerVersion = errors.New("the record has a newer format")
 
-// Decode appends a record's rows to rows. On an error it appends none.
+// Decode appends the rows of a record of either version to rows. On an error it appends none.
 // The rows' text shares one copy of the record, so clone what must outlive it.
 //
-// It reads only the flat objects that Append writes, which makes it several times faster than a JSON decoder.
+// It reads only the layouts that this package writes, which makes it several times faster than a JSON decoder.
 func Decode(rows []Row, record []byte) ([]Row, error) {
 	if !utf8.Valid(record) {
 		return rows, errors.New("the record is not UTF-8")
 	}
 	d := decoder{rest: string(record)}
-	out := rows
-	for first := true; first || d.rest != ""; first = false {
-		out = append(out, Blank)
-		if err := d.row(&out[len(out)-1]); err != nil {
-			return rows, fmt.Errorf("row %d, near byte %d: %w", len(out)-len(rows)-1, len(record)-len(d.rest), err)
-		}
+	layout := d.perRow
+	if VersionOf(record) == Columnar {
+		layout = d.columnar
 	}
-	return out, nil
+	all, err := layout(rows)
+	if err != nil {
+		return rows, fmt.Errorf("near byte %d: %w", len(record)-len(d.rest), err)
+	}
+	return all, nil
+}
+
+// VersionOf is the version of a record that Decode can read.
+func VersionOf(record []byte) int {
+	if bytes.HasPrefix(record, []byte(columnarStart+",")) {
+		return Columnar
+	}
+	return PerRow
+}
+
+// CheckLimits fails for a record that ingest would not have written, and whose counts might not fit one log entry.
+func CheckLimits(record []byte, rows int) error {
+	switch {
+	case len(record) > MaxRecordBytes:
+		return fmt.Errorf("%d bytes, over the limit of %d", len(record), MaxRecordBytes)
+	case rows > MaxRecordRows:
+		return fmt.Errorf("%d rows, over the limit of %d", rows, MaxRecordRows)
+	}
+	return nil
 }
 
 type decoder struct {
@@ -42,27 +63,6 @@ type decoder struct {
 }
 
 var errSyntax = errors.New("not a row of this stream")
-
-func (d *decoder) row(r *Row) error {
-	named := false
-	for opener := byte('{'); d.err == nil; opener = ',' {
-		s := d.rest
-		if opener == ',' && s != "" && s[0] == '}' {
-			d.rest = s[1:]
-			if !named {
-				return errors.New("the row lacks its id")
-			}
-			return r.Finish()
-		}
-		if len(s) < 6 || s[0] != opener || s[1] != '"' || s[3] != '"' || s[4] != ':' {
-			return errSyntax
-		}
-		d.rest = s[5:]
-		named = named || s[2] == KeyRequest
-		d.field(r, s[2])
-	}
-	return d.err
-}
 
 func (d *decoder) field(r *Row, key byte) {
 	switch f := FieldOf(key); {
@@ -76,10 +76,19 @@ func (d *decoder) field(r *Row, key byte) {
 		r.Request = d.requestID()
 	case key == KeyVersion:
 		// A later format puts this key first, so that it is seen before anything unknown.
-		if d.number(math.MaxUint32) > Version {
+		switch version := d.number(math.MaxUint32); {
+		case version > Version:
 			d.err = ErrNewerVersion
+		case version != PerRow:
+			d.err = errSyntax
 		}
 	}
+}
+
+// skip consumes a prefix, if it is there.
+func (d *decoder) skip(prefix string) (found bool) {
+	d.rest, found = strings.CutPrefix(d.rest, prefix)
+	return found
 }
 
 func (d *decoder) number(most uint64) uint64 {

@@ -38,6 +38,10 @@ type Field struct {
 	Get  func(*Row) int64
 	Set  func(*Row, int64)
 
+	// OncePerRecord marks a field that a columnar record never has an array for.
+	OncePerRecord bool
+	// NeverShared marks a text that always goes in an array, so that SQL can expand the record by it alone.
+	NeverShared bool
 	// Name is an attribute's name in a posted event, and Setting the other name that a board may give it.
 	Name    string
 	Setting func(settings.Fields) string
@@ -46,7 +50,10 @@ type Field struct {
 // The keys of the fields that some code treats on their own.
 const (
 	KeyRequest  = 'r'
+	KeyPosition = 'n'
 	KeyReceived = 'a'
+	KeyItem     = 'i'
+	KeyEventID  = 'e'
 	KeyDedupe   = 'd'
 	KeyVersion  = 'v'
 )
@@ -58,7 +65,7 @@ var Attributes = [...]Field{
 		Text: func(r *Row) *string { return &r.Group },
 		Name: "group", Setting: func(f settings.Fields) string { return f.Group },
 	}, {
-		Key: 'e', Column: "event_id", Comment: "The producer's id for the event", Max: MaxEventIDBytes,
+		Key: KeyEventID, Column: "event_id", Comment: "The producer's id for the event", Max: MaxEventIDBytes, NeverShared: true,
 		Text: func(r *Row) *string { return &r.EventID },
 		Name: "event_id", Setting: func(f settings.Fields) string { return f.EventID },
 	},
@@ -68,17 +75,17 @@ var Attributes = [...]Field{
 // Attributes past the second come last, so that no column changes its position.
 var Fields = slices.Concat([]Field{
 	{
-		Key: KeyRequest, Column: "request_id", Comment: "With request_index, the same in every copy of a row",
+		Key: KeyRequest, Column: "request_id", Comment: "With request_index, the same in every copy of a row", OncePerRecord: true,
 	}, {
-		Key: 'n', Column: "request_index", Comment: "The event's place in its request", Max: math.MaxUint32,
+		Key: KeyPosition, Column: "request_index", Comment: "Numbers the rows of a request", Max: math.MaxUint32, OncePerRecord: true,
 		Get: func(r *Row) int64 { return int64(r.Position) },
 		Set: func(r *Row, n int64) { r.Position = uint32(n) },
 	}, {
-		Key: KeyReceived, Column: "received_ms", Comment: "When the request was received, in epoch milliseconds", Max: maxTime,
+		Key: KeyReceived, Column: "received_ms", Comment: "When the request was received, in epoch milliseconds", Max: maxTime, OncePerRecord: true,
 		Get: func(r *Row) int64 { return r.Received },
 		Set: func(r *Row, n int64) { r.Received = n },
 	}, {
-		Key: 'i', Column: "item_id", Comment: "The item", Max: MaxItemBytes,
+		Key: KeyItem, Column: "item_id", Comment: "The item", Max: MaxItemBytes, NeverShared: true,
 		Text: func(r *Row) *string { return &r.Item },
 	}, {
 		Key: 't', Column: "event_ms", Comment: "The event's time in epoch milliseconds. Null means received_ms", Max: maxTime,
@@ -94,16 +101,26 @@ var Fields = slices.Concat([]Field{
 	},
 }, Attributes[:2], []Field{
 	{
-		Key: 'p', Column: "producer", Comment: "The name of the key that sent it", Max: 256,
+		Key: 'p', Column: "producer", Comment: "The name of the key that sent it", Max: 256, OncePerRecord: true,
 		Text: func(r *Row) *string { return &r.Producer },
 	}, {
 		Key: KeyDedupe, Column: "dedupe_seconds", Comment: "On a dedupe board, how long event_id counts once", Max: math.MaxUint32,
 		Get: func(r *Row) int64 { return r.Dedupe },
 		Set: func(r *Row, n int64) { r.Dedupe = n },
 	}, {
-		Key: KeyVersion, Column: "format_version", Comment: "Null means 1",
+		Key: KeyVersion, Column: "format_version", Comment: "The record's version. Null means 1", OncePerRecord: true,
 	},
 }, Attributes[2:])
+
+// ArrayFields are those that a columnar record can have an array for, the item first.
+var ArrayFields = func() (fields []*Field) {
+	for i := range Fields {
+		if !Fields[i].OncePerRecord {
+			fields = append(fields, &Fields[i])
+		}
+	}
+	return fields
+}()
 
 // maxTime is the last millisecond of the year 9999.
 const maxTime = 253402300799999
@@ -120,6 +137,17 @@ func FieldOf(key byte) *Field { return byKey[key] }
 
 // IsText reports whether the field is stored as text, and not as an integer.
 func (f *Field) IsText() bool { return f.Text != nil || f.Key == KeyRequest }
+
+// ArrayKey is the key of the field's array in a columnar record.
+func (f *Field) ArrayKey() string { return string(rune(f.Key)) + "s" }
+
+// ArrayColumn is the column that Firehose stores that array in.
+func (f *Field) ArrayColumn() string {
+	if f.IsText() {
+		return f.Column + "_list"
+	}
+	return f.Column + "_offsets"
+}
 
 // Blank is the row that a decoder starts from. It sets the stored fields, and then calls Finish.
 var Blank = Row{Time: -1, Weight: 1, Board: DefaultBoard}

@@ -15,7 +15,8 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Add(plain.Append(nil))
 	f.Add(plain.Append(full.Append(nil)))
-	f.Add([]byte(`{"v":2}`))
+	f.Add(row.AppendColumnar(nil, []row.Row{full, plain}))
+	f.Add([]byte(`{"v":3}`))
 	f.Add([]byte(`{"r":"AAAAAAAAAAAAAAAA","a":1,"i":"a","b":""}`))
 	f.Fuzz(func(t *testing.T, record []byte) {
 		rows, err := row.Decode(nil, record)

@@ -7,72 +7,32 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-const (
-	// MaxRecordRows is the most that Firehose splits out of one record.
-	MaxRecordRows = 500
-	// MaxRecordBytes is small enough that any record's counts fit one log entry.
-	MaxRecordBytes = 64 << 10
-	// smallRequestBytes is what Firehose bills for the smallest record, so splitting less than this only costs.
-	smallRequestBytes = 5 << 10
-)
+// billedBytes is the unit that Firehose rounds each record up to.
+const billedBytes = 5 << 10
 
 // Packed is one record's worth of rows.
 type Packed struct {
-	// HashKey lies in the range of the rows' lane.
+	// HashKey lies in the range of the rows' lanes.
 	HashKey uint64
 	Data    []byte
 	rows    int
 }
 
-// Packer sorts one request's rows into records by lane. The same rows always give the same records,
+// Packer sorts one request's rows into records. The same rows always give the same records,
 // which is what lets a retried request be recognised.
-type Packer struct {
-	open    []Packed // by lane
-	closed  []Packed
-	scratch []byte
+type Packer interface {
+	// Add copies a row.
+	Add(*Row)
+	// Records returns the rows added since the last call.
+	Records() []Packed
 }
 
-// NewPacker starts a request.
-func NewPacker(lanes int) *Packer { return &Packer{open: make([]Packed, lanes)} }
-
-// Add copies a row into its lane's record.
-func (p *Packer) Add(r *Row) {
-	lane := Lane(r.Item, len(p.open))
-	rec := &p.open[lane]
-	p.scratch = r.Append(p.scratch[:0])
-	if rec.rows == MaxRecordRows || len(rec.Data)+len(p.scratch) > MaxRecordBytes {
-		p.closed = append(p.closed, *rec)
-		*rec = Packed{Data: make([]byte, 0, cap(rec.Data))}
+// NewPacker starts a request. A Columnar packer numbers the rows anew, in the order of its records.
+func NewPacker(version, lanes int) Packer {
+	if version == PerRow {
+		return &perRowPacker{open: make([]Packed, lanes)}
 	}
-	if rec.rows == 0 {
-		rec.HashKey = hashKey(r.ID, lane, len(p.open))
-	}
-	if need := len(rec.Data) + len(p.scratch); need > cap(rec.Data) {
-		// Growing fourfold copies far less than append would at these sizes.
-		rec.Data = append(make([]byte, 0, min(4*need, MaxRecordBytes)), rec.Data...)
-	}
-	rec.Data = append(rec.Data, p.scratch...)
-	rec.rows++
-}
-
-// Records ends the request. A small one travels as a single record.
-func (p *Packer) Records() []Packed {
-	records, size := p.closed, 0
-	for _, rec := range p.open {
-		if rec.rows > 0 {
-			records = append(records, rec)
-			size += len(rec.Data)
-		}
-	}
-	if len(p.closed) > 0 || size > smallRequestBytes || len(records) == 0 {
-		return records
-	}
-	// The record goes to one of its lanes, chosen uniformly.
-	one := Packed{HashKey: records[int(records[0].HashKey>>8%uint64(len(records)))].HashKey, Data: make([]byte, 0, size)}
-	for _, rec := range records {
-		one.Data = append(one.Data, rec.Data...)
-	}
-	return []Packed{one}
+	return &columnarPacker{lanes: lanes}
 }
 
 // hashKey spreads a lane's records over its whole range, so that several shards can share the lane.

@@ -15,8 +15,21 @@ const (
 	MaxEventIDBytes = 256
 )
 
-// Version is the format that this release reads and writes.
-const Version = 1
+// The versions of a record. This release reads and writes both.
+const (
+	// PerRow is a JSON object for each row.
+	PerRow = 1
+	// Columnar is one JSON object, with an array for each field that varies.
+	Columnar = 2
+	// Version is the newest.
+	Version = Columnar
+)
+
+// Limits of a record. Within them, its counts always fit one log entry.
+const (
+	MaxRecordRows  = 2000
+	MaxRecordBytes = 64 << 10
+)
 
 // DefaultBoard is the board of a row that names none.
 const DefaultBoard = "default"
@@ -29,7 +42,7 @@ func (r RequestID) String() string { return base64.RawURLEncoding.EncodeToString
 // ID tells a repeat of a row from a new one. A record is identified by its first row's id.
 type ID struct {
 	Request RequestID
-	// Position is the event's index in its request.
+	// Position is unique within the request. A columnar record's rows have consecutive ones.
 	Position uint32
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"math/bits"
 	"reflect"
@@ -49,42 +50,96 @@ func TestUnreadableRecordsAddNothing(t *testing.T) {
 			t.Errorf("%q: got %v, %v", record, rows, err)
 		}
 	}
-	if _, err := row.Decode(nil, []byte(`{"v":2,"new":[]}`)); !errors.Is(err, row.ErrNewerVersion) {
+	if _, err := row.Decode(nil, []byte(`{"v":3,"new":[]}`)); !errors.Is(err, row.ErrNewerVersion) {
 		t.Errorf("a later format gives %v", err)
 	}
 }
 
-func TestRecordsKeepToTheirLaneAndLimits(t *testing.T) {
-	for _, c := range []struct{ lanes, rows, idBytes int }{{4, 5000, 0}, {3, 900, 1000}, {256, 3000, 0}, {1, 501, 0}} {
-		p, count := row.NewPacker(c.lanes), 0
-		for i := range c.rows {
-			p.Add(new(plain(i, strings.Repeat("\"", c.idBytes)+strconv.Itoa(i))))
+func TestColumnarRecordsAreOneJSONObjectAndComeBackWhole(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.OneOf(rapid.SampledFrom([]string{"", "a"}), rapid.StringN(0, -1, 200))
+		first := rapid.IntRange(0, 1e6).Draw(t, "first")
+		rows := make([]row.Row, rapid.IntRange(1, 4).Draw(t, "rows"))
+		for i := range rows {
+			r := plain(first+i, rapid.StringN(1, -1, row.MaxItemBytes).Draw(t, "item"))
+			r.Time, r.Weight = rapid.Int64Range(0, r.Received).Draw(t, "time"), rapid.Uint64Range(0, math.MaxInt64).Draw(t, "weight")
+			r.Group, r.EventID, r.Producer = text.Draw(t, "group"), text.Draw(t, "event"), "web"
+			r.Board, r.Dedupe = rapid.SampledFrom([]string{"default", "b"}).Draw(t, "board"), rapid.Int64Range(0, 2).Draw(t, "dedupe")
+			rows[i] = r
 		}
-		for _, rec := range p.Records() {
-			rows, err := row.Decode(nil, rec.Data)
-			count += len(rows)
-			if err != nil || len(rows) > row.MaxRecordRows || len(rec.Data) > row.MaxRecordBytes {
-				t.Fatalf("%+v: %d rows in %d bytes, %v", c, len(rows), len(rec.Data), err)
+		record := row.AppendColumnar(nil, rows)
+		var generic struct{ Is []string }
+		if err := json.Unmarshal(record, &generic); err != nil || len(generic.Is) != len(rows) || bytes.ContainsAny(record, "\r\n") {
+			t.Fatalf("%s: %v", record, err)
+		}
+		if got, err := row.Decode(nil, record); err != nil || !slices.Equal(got, rows) {
+			t.Fatalf("%s gave %+v, %v; want %+v", record, got, err, rows)
+		}
+	})
+}
+
+func TestUnreadableColumnarRecordsAddNothing(t *testing.T) {
+	const start = `{"v":2,"r":"AQAAAAAAAAAAAAAA","n":0,"a":1000`
+	if rows, err := row.Decode(nil, []byte(start+`,"is":["a","b"],"ws":[0,4]}`)); err != nil || rows[1].Weight != 5 || rows[1].Position != 1 {
+		t.Fatalf("got %+v, %v", rows, err)
+	}
+	for _, end := range []string{
+		``, `}`, `,"is":[]}`, `,"is":["a"]`, `,"is":["a"]}{}`, `,"is":[""]}`, `,"is":["a"],"is":["b"]}`, `,"ws":[1],"is":["a"]}`, `,"is":["a"],"w":2}`,
+		`,"is":["a","b"],"ws":[1]}`, `,"is":["a"],"ws":[1,2]}`, `,"is":["a"],"ws":[null]}`, `,"is":["a"],"ts":[1]}`, `,"is":["a"],"bs":[""]}`,
+		`,"w":9223372036854775807,"is":["a"],"ws":[1]}`, `,"n":2147483646,"is":["a","b"]}`,
+	} {
+		if rows, err := row.Decode(nil, []byte(start+end)); err == nil || len(rows) > 0 || errors.Is(err, row.ErrNewerVersion) {
+			t.Errorf("%s: got %v, %v", end, rows, err)
+		}
+	}
+	if _, err := row.Decode(nil, []byte(start+`,"is":["a"],"zs":[1]}`)); !errors.Is(err, row.ErrNewerVersion) {
+		t.Errorf("a later release's field gives %v", err)
+	}
+}
+
+func TestRecordsKeepToTheirLanesAndLimits(t *testing.T) {
+	for _, c := range []struct{ version, lanes, rows, idBytes, ranges int }{
+		{row.PerRow, 4, 5000, 0, 4}, {row.PerRow, 3, 900, 1000, 3}, {row.PerRow, 256, 3000, 0, 256}, {row.PerRow, 1, 501, 0, 1},
+		{row.Columnar, 4, 50_000, 0, 4}, {row.Columnar, 3, 900, 1000, 3}, {row.Columnar, 256, 3000, 0, 4}, {row.Columnar, 6, 2500, 0, 3},
+	} {
+		p, ids := row.NewPacker(c.version, c.lanes), map[row.ID]bool{}
+		for part := range 2 {
+			for i := range c.rows {
+				p.Add(new(plain(part*c.rows+i, strings.Repeat("\"", c.idBytes)+strconv.Itoa(i))))
 			}
-			lane, _ := bits.Mul64(rec.HashKey, uint64(c.lanes))
-			if slices.ContainsFunc(rows, func(r row.Row) bool { return row.Lane(r.Item, c.lanes) != int(lane) }) {
-				t.Fatalf("%+v: a record with the hash key of lane %d holds a row of another", c, lane)
+			for _, rec := range p.Records() {
+				rows, err := row.Decode(nil, rec.Data)
+				if err := errors.Join(err, row.CheckLimits(rec.Data, len(rows))); err != nil || c.version == row.PerRow && len(rows) > 500 {
+					t.Fatalf("%+v: %d rows, %v", c, len(rows), err)
+				}
+				target, _ := bits.Mul64(rec.HashKey, uint64(c.ranges))
+				for _, r := range rows {
+					ids[r.ID] = true
+					if row.Lane(r.Item, c.lanes)*c.ranges/c.lanes != int(target) {
+						t.Fatalf("%+v: a record with a hash key in range %d holds a row of another", c, target)
+					}
+				}
 			}
 		}
-		if count != c.rows {
-			t.Errorf("%+v: %d rows came out", c, count)
+		if len(ids) != 2*c.rows {
+			t.Errorf("%+v: %d distinct rows came out", c, len(ids))
 		}
 	}
 }
 
-func TestASmallRequestIsOneRecordOfSmallRows(t *testing.T) {
-	p := row.NewPacker(4)
-	for i := range 20 {
-		p.Add(new(plain(i, "vid_8a3f"+strconv.Itoa(i))))
-	}
-	records := p.Records()
-	if rows, err := row.Decode(nil, records[0].Data); len(records) != 1 || len(rows) != 20 || err != nil || len(records[0].Data) > 20*100 {
-		t.Errorf("%d records; the first has %d rows in %d bytes, %v", len(records), len(rows), len(records[0].Data), err)
+func TestARequestIsSplitOnlyAsFarAsFirehoseBillsItFairly(t *testing.T) {
+	for events, want := range map[int]int{1: 1, 20: 1, 400: 1, 600: 2, 1000: 4, 4000: 16} {
+		p := row.NewPacker(row.Columnar, 16)
+		for i := range events {
+			p.Add(new(plain(i, fmt.Sprintf("vid_%09d", i))))
+		}
+		records, size := p.Records(), 0
+		for _, rec := range records {
+			size += len(rec.Data)
+		}
+		if len(records) != want || size > 16*events+100*want {
+			t.Errorf("%d events made %d records of %d bytes, want %d", events, len(records), size, want)
+		}
 	}
 }
 
@@ -111,12 +166,11 @@ func TestEveryFieldSurvivesARecord(t *testing.T) {
 }
 
 func BenchmarkDecode(b *testing.B) {
-	var record []byte
-	for i := range row.MaxRecordRows {
-		r := row.Row{ID: row.ID{Position: uint32(i)}, Received: 1778162553000, Time: 1778162553000, Weight: 1, Board: row.DefaultBoard, Item: "vid_8a3f2b1", Producer: "web"}
-		record = r.Append(record)
+	rows := make([]row.Row, 500)
+	for i := range rows {
+		rows[i] = plain(i, "vid_8a3f2b1")
 	}
-	var rows []row.Row
+	record := row.AppendColumnar(nil, rows)
 	for b.Loop() {
 		rows, _ = row.Decode(rows[:0], record)
 	}

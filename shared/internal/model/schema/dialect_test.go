@@ -17,12 +17,18 @@ import (
 func statements(t *testing.T) map[string]string {
 	day := time.Date(2026, 5, 7, 0, 0, 0, 0, time.UTC)
 	query := schema.Query{Board: "b", From: day, To: day.Add(window.Day), Every: "week", Zone: time.UTC, ByGroup: true, K: 1, Also: []string{"a"}}
+	marks := schema.Watermarks{RepeatsUntil: day, LongestClaim: window.Day, LateUntil: day}
 	all := map[string]string{
 		"events":             schema.EventsSQL(false),
 		"events with dedupe": schema.EventsSQL(true),
 		"daily_counts":       schema.DailySQL(),
-		"top":                schema.TopSQL(query),
-		"store day":          schema.StoreDaySQL(day, true),
+		"raw_events":         schema.RawSQL(),
+		"top":                schema.TopSQL(marks, query, []schema.Arrivals{{From: day}}),
+		"store day":          schema.StoreDaySQL(marks, day),
+		"store late":         schema.StoreLateSQL(marks, day),
+		"late arrivals":      schema.LateArrivalsSQL(marks, query),
+		"claims":             schema.ClaimsSQL(marks, day),
+		"store repeats":      schema.StoreRepeatsSQL(marks, day),
 		"repeats":            schema.RepeatsSQL(day),
 	}
 	for _, saved := range schema.SavedQueries("b") {
@@ -70,13 +76,13 @@ func callsOf(function, sql string) (calls []call) {
 // https://docs.aws.amazon.com/athena/latest/ug/select.html
 // https://docs.aws.amazon.com/athena/latest/ug/flattening-arrays.html
 func TestUnnestNamesOneColumnPerArray(t *testing.T) {
-	aliases := regexp.MustCompile(`^\s*AS \w+\s*\(([^)]*)\)`)
+	aliases := regexp.MustCompile(`^\s*(WITH ORDINALITY )?AS \w+\s*\(([^)]*)\)`)
 	checked := 0
 	for name, sql := range statements(t) {
 		for _, c := range callsOf("UNNEST", sql) {
 			checked++
 			match := aliases.FindStringSubmatch(c.rest)
-			if match == nil || strings.Count(match[1], ",")+1 != len(c.args) {
+			if match == nil || strings.Count(match[2], ",")+1 != len(c.args)+strings.Count(match[1], "ORDINALITY") {
 				t.Errorf("%s: UNNEST of %d arrays has the columns %q", name, len(c.args), match)
 			}
 		}

@@ -1,26 +1,15 @@
 package schema
 
 import (
-	"encoding/hex"
 	"fmt"
-	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/topk/topk/shared/internal/model/window"
 	"github.com/topk/topk/shared/settings"
 )
-
-// quote makes a SQL expression of any text.
-func quote(text string) string {
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return `from_utf8(X'` + hex.EncodeToString([]byte(text)) + `')`
-	}
-	return `'` + strings.ReplaceAll(text, `'`, `''`) + `'`
-}
 
 // Query asks for exact top lists.
 type Query struct {
@@ -40,41 +29,60 @@ type Query struct {
 	Also []string
 	// Dedupe says that the board counts each event id once, so that its history before From matters.
 	Dedupe bool
+	// Totalled is the day of arrival before which the daily totals are complete. It may be zero.
+	Totalled time.Time
 }
 
-// folders keeps a query to the partitions that can hold rows received from `from` up to `to`.
-// A zero time is open.
-func folders(from, to time.Time) string {
-	where := "true"
-	if !from.IsZero() {
-		where = fmt.Sprintf(`%s >= '%s' AND received_ms >= %d`, HourColumn, Hour(from.Add(-EarlySlack)), from.UnixMilli())
+// Arrivals is a span of time received: From <= received < To. A zero time is open.
+type Arrivals struct{ From, To time.Time }
+
+// within is true in any of the spans, given the condition on each end.
+func within(spans []Arrivals, from, to func(time.Time) string) string {
+	conditions := make([]string, len(spans))
+	for i, span := range spans {
+		conditions[i] = "true"
+		if !span.From.IsZero() {
+			conditions[i] = from(span.From)
+		}
+		if !span.To.IsZero() {
+			conditions[i] += ` AND ` + to(span.To)
+		}
 	}
-	if !to.IsZero() {
-		where += fmt.Sprintf(` AND %s <= '%s' AND received_ms < %d`, HourColumn, Hour(to.Add(LateSlack)), to.UnixMilli())
-	}
-	return where
+	return `(` + strings.Join(conditions, ` OR `) + `)`
 }
 
-// counted selects rowNames of the rows that count, among those received in a span that also meet a condition.
-func counted(from, to time.Time, dedupe bool, where string) string {
-	history := from
-	if dedupe {
-		history = time.Time{}
-	}
-	return `SELECT DISTINCT ` + rowValues + ` FROM ` + RawTable + `
-  WHERE dedupe_seconds IS NULL AND ` + folders(from, to) + ` AND ` + where + `
-  UNION ALL
-  SELECT * FROM (` + owners(folders(history, to)+` AND `+where) + `) WHERE received_ms >= ` + fmt.Sprint(max(from.UnixMilli(), 0))
+func fromHour(t time.Time) string { return HourColumn + ` >= ` + quote(Hour(t.Add(-EarlySlack))) }
+
+// hours keeps a query to the partitions that can hold rows received in the spans.
+func hours(spans ...Arrivals) string {
+	return within(spans, fromHour, func(t time.Time) string { return HourColumn + ` <= ` + quote(Hour(t.Add(LateSlack))) })
+}
+
+// folders keeps it to those rows.
+func folders(spans ...Arrivals) string {
+	return hours(spans...) + ` AND ` + within(spans,
+		func(t time.Time) string { return fmt.Sprint(`received_ms >= `, t.UnixMilli()) },
+		func(t time.Time) string { return fmt.Sprint(`received_ms < `, t.UnixMilli()) })
+}
+
+// counted selects the rows that count, among the records that were received in the spans and meet a condition.
+func counted(w Watermarks, where string, spans ...Arrivals) string {
+	repeatHours := within(spans, fromHour, func(t time.Time) string { return HourColumn + ` <= ` + quote(Hour(t.Add(-time.Millisecond))) })
+	repeats := `SELECT * FROM (` + w.literals().repeats() + `) WHERE ` + repeatHours
+	return countedRows(`SELECT * FROM `+RecordsTable+` WHERE `+folders(spans...)+` AND `+where, repeats, "request_id")
 }
 
 // wideSum cannot overflow, as a sum of bigints can.
 const wideSum = `sum(CAST(weight AS DECIMAL(19, 0)))`
 
-// TopSQL returns these columns, list after list and best first: the period's start in epoch
-// milliseconds, the group, the item, its count and the list's total. Text is in hex, so that no client can alter it.
-func TopSQL(q Query) string {
+// rankShards is how many parts a list is first ranked in. An engine holds each partition of a window on one node.
+const rankShards = 256
+
+// TopSQL counts the events that were received in the spans. It returns these columns, list after list and best first: the
+// period's start in epoch milliseconds, the group, the item, its count and the list's total. Text is in hex, so that no client can alter it.
+func TopSQL(w Watermarks, q Query, spans []Arrivals) string {
 	period, group := "0", "''"
-	where := fmt.Sprintf(`weight > 0 AND event_ms >= %d AND event_ms < %d`, q.From.UnixMilli(), q.To.UnixMilli())
+	where := fmt.Sprintf(`board = %s AND weight > 0 AND event_ms >= %d AND event_ms < %d`, quote(q.Board), q.From.UnixMilli(), q.To.UnixMilli())
 	if q.Every != "" {
 		period = fmt.Sprintf(`CAST(to_unixtime(date_trunc(%s, from_unixtime(event_ms / 1000, %s))) AS BIGINT) * 1000`,
 			quote(string(q.Every)), quote(q.Zone.String()))
@@ -86,46 +94,33 @@ func TopSQL(q Query) string {
 	if q.Group != "" {
 		where += ` AND group_name = ` + quote(q.Group)
 	}
-	wanted := fmt.Sprintf(`place <= %d`, q.K)
+	named := "false"
 	if len(q.Also) > 0 {
 		items := make([]string, len(q.Also))
 		for i, item := range q.Also {
 			items[i] = quote(item)
 		}
-		wanted += ` OR item_id IN (` + strings.Join(items, ", ") + `)`
+		named = `item_id IN (` + strings.Join(items, ", ") + `)`
 	}
+	// A record's own event_ms is that of its earliest event, so this skips files by their statistics.
+	earlyEnough := fmt.Sprintf(`(event_ms < %d OR event_ms IS NULL)`, q.To.UnixMilli())
+	k := strconv.Itoa(q.K)
 	return `SELECT period_ms, to_hex(to_utf8(grp)), to_hex(to_utf8(item_id)), n, total
 FROM (
-  SELECT *, sum(n) OVER (PARTITION BY period_ms, grp) AS total,
+  SELECT *, sum(IF(shard_place = 1, shard_total)) OVER (PARTITION BY period_ms, grp) AS total,
     row_number() OVER (PARTITION BY period_ms, grp ORDER BY n DESC, item_id) AS place
   FROM (
-    SELECT ` + period + ` AS period_ms, ` + group + ` AS grp, item_id, ` + wideSum + ` AS n
-    FROM (` + counted(q.From, time.Time{}, q.Dedupe, boardValue+` = `+quote(q.Board)) + `)
-    WHERE ` + where + `
-    GROUP BY 1, 2, 3))
-WHERE ` + wanted + `
+    SELECT *, sum(n) OVER (PARTITION BY period_ms, grp, shard) AS shard_total,
+      row_number() OVER (PARTITION BY period_ms, grp, shard ORDER BY n DESC, item_id) AS shard_place
+    FROM (
+      SELECT ` + period + ` AS period_ms, ` + group + ` AS grp, item_id, ` + wideSum + ` AS n,
+        crc32(to_utf8(item_id)) % ` + strconv.Itoa(rankShards) + ` AS shard, ` + named + ` AS named
+      FROM (` + counted(w, earlyEnough, spans...) + `)
+      WHERE ` + where + `
+      GROUP BY 1, 2, 3))
+  WHERE shard_place <= greatest(` + k + `, 1) OR named)
+WHERE place <= ` + k + ` OR named
 ORDER BY period_ms, grp, place`
-}
-
-// StoreDaySQL adds what was received on one UTC day to PartsTable. Running it again, whole or in part, is harmless.
-func StoreDaySQL(day time.Time, dedupe bool) string {
-	return fmt.Sprintf(`INSERT INTO %s
-SELECT CAST(%s AS DATE), board, group_name, item_id, CAST(least(%s, %d) AS BIGINT), '%s'
-FROM (%s)
-WHERE weight > 0
-GROUP BY 1, 2, 3, 4`, PartsTable, timeOf("event_ms"), wideSum, int64(math.MaxInt64), day.UTC().Format(time.DateOnly),
-		counted(day, day.Add(window.Day), dedupe, "true"))
-}
-
-// RepeatsSQL lists the rows received before a time that do not count, because another row owns their event id.
-// Its columns are received_ms, request_id and request_index.
-func RepeatsSQL(before time.Time) string {
-	return `SELECT received_ms, request_id, request_index
-FROM (
-  SELECT filter(copies, c -> none_match(owners, o -> o.request_id = c.request_id AND o.request_index = c.request_index)) AS repeats
-  FROM (` + claims(folders(time.Time{}, before)) + `))
-` + unnest("repeats", "received_ms", "request_id", "request_index") + `
-ORDER BY received_ms`
 }
 
 // AnyDedupe reports whether a query over every board has to look at the history of event ids.

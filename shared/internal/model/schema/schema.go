@@ -12,23 +12,34 @@ import (
 
 // Names in the Glue database.
 const (
-	// RawTable holds the stream's rows as they were delivered, repeats included.
-	RawTable = "raw_events"
+	// RecordsTable holds the stream's JSON objects as they were delivered, duplicates included.
+	RecordsTable = "records"
+	// RawView has a row for each event in those.
+	RawView = "raw_events"
 	// EventsView has one row per counted event.
 	EventsView = "events"
 	// PartsTable holds what each day's arrivals add to the daily totals.
 	PartsTable = "daily_parts"
 	// DailyView adds those up.
 	DailyView = "daily_counts"
+	// LateTable has a copy of the parts that arrived after their day.
+	LateTable = "daily_late"
+	// RepeatsTable names the rows of dedupe boards that do not count.
+	RepeatsTable = "event_repeats"
+	// WatermarksView has one row, which says how far those two are filled.
+	WatermarksView = "watermarks"
 
-	HourColumn = "arrival_hour"
-	DayColumn  = "received_day"
+	HourColumn    = "arrival_hour"
+	DayColumn     = "received_day"
+	LateKeyColumn = "day_key"
 )
 
 // Folders at the top of the archive.
 const (
-	EventsFolder = "events/"
-	PartsFolder  = "daily/"
+	EventsFolder  = "events/"
+	PartsFolder   = "daily/"
+	LateFolder    = "late/"
+	RepeatsFolder = "repeats/"
 	// FailedFolder holds the records that could not be converted to Parquet, as JSON lines.
 	FailedFolder = "failed/"
 	// ResultsFolder holds Athena's query results.
@@ -72,7 +83,7 @@ func ParseHourFolder(folder string) (time.Time, bool) {
 
 // DayFolder holds the part of the daily totals that was received on one UTC day.
 func DayFolder(day time.Time) string {
-	return PartsFolder + DayColumn + "=" + day.UTC().Format(time.DateOnly) + "/"
+	return PartsFolder + DayColumn + "=" + Day(day) + "/"
 }
 
 // Type is a column's type, as Glue spells it.
@@ -84,6 +95,8 @@ const (
 	Integer   Type = "bigint"
 	Date      Type = "date"
 	Timestamp Type = "timestamp"
+	Texts     Type = "array<string>"
+	Integers  Type = "array<bigint>"
 )
 
 // Column is a column of a table or view. Any of them may be null.
@@ -93,11 +106,32 @@ type Column struct {
 	Comment string
 }
 
-// RawColumns are the columns of RawTable and of every Parquet file under EventsFolder. They match row.Fields.
+// RawColumns are the columns of a local Parquet file under EventsFolder. They match row.Fields.
 func RawColumns() []Column {
 	columns := make([]Column, len(row.Fields))
 	for i := range row.Fields {
 		columns[i] = columnOf(&row.Fields[i])
+	}
+	return columns
+}
+
+// RawViewColumns are the columns of RawView. Those of fields that came after the first release follow the hour.
+func RawViewColumns() []Column {
+	columns := RawColumns()
+	hour := Column{Name: HourColumn, Type: Text, Comment: "The hour of the file's folder. Bound it to scan less"}
+	return slices.Insert(columns, len(columns)-len(row.Attributes[2:]), hour)
+}
+
+// RecordColumns are the columns of RecordsTable, and of Firehose's files: those of row.Fields, then of row.ArrayFields.
+func RecordColumns() []Column {
+	columns := RawColumns()
+	for _, f := range row.ArrayFields {
+		array := Column{Name: f.ArrayColumn(), Type: Integers, Comment: "What each event adds to " + f.Column}
+		if f.IsText() {
+			array.Type = Texts
+			array.Comment = "Each event's " + f.Column
+		}
+		columns = append(columns, array)
 	}
 	return columns
 }

@@ -1,11 +1,9 @@
 // Package aggregator publishes the precomputed lists every tick, and schedules compactions.
-// Both are safe to repeat, to interrupt and to run twice at once.
+// Both are safe to repeat, to interrupt and to run twice at once. Several aggregators can each take a slice of the lanes.
 package aggregator
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"strings"
@@ -38,6 +36,8 @@ type Config struct {
 	Metrics            metrics.Recorder
 	Logger             *slog.Logger
 	Now                func() time.Time
+	// Interval is the time between two scheduled ticks.
+	Interval time.Duration
 	// CompactEvery is how long an entry may wait in the log. Compacting every tick would cost far more than the log does.
 	CompactEvery time.Duration
 	// SaveEvery is how often changed lists, the watched items and the progress go to the store.
@@ -59,52 +59,19 @@ type Aggregator struct {
 
 	compacting sync.Mutex
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// slice is the last tick's. A tick holds both locks to change it.
+	slice generation.Slice
 	lanes generation.LaneMap[laneState]
 }
 
 // New does no I/O.
 func New(c Config) *Aggregator { return &Aggregator{Config: c, lists: map[listKey]*precomputed{}} }
 
-// Tick publishes every precomputed list of every generation, the live one first.
-func (a *Aggregator) Tick(ctx context.Context) error {
-	a.ticking.Lock()
-	defer a.ticking.Unlock()
-	set, err := a.begin(ctx)
-	if err != nil {
-		return err
-	}
-	live := set.Current()
-	// The tick is dated before its reads, or a run that hung would replace newer lists with its old ones.
-	began := a.Now()
-	written, err := progress.ReadWritten(ctx, a.Store, began)
-	if err != nil {
-		return err
-	}
-	lanes, err := a.read(ctx, live)
-	if err != nil {
-		return err
-	}
-	t := &tick{Aggregator: a, now: a.Now(), live: live.ID}
-	t.save = t.now.Sub(a.saved).Abs() >= a.SaveEvery
-	previous := a.progress
-	a.progress = nextProgress(previous, began, written, live, lanes)
-
-	errs := []error{t.publish(ctx, live, lanes), t.checkAlerts(ctx, live, lanes)}
-	for _, g := range set.All {
-		if g.ID == live.ID {
-			continue
-		}
-		lanes, err := a.read(ctx, g)
-		if err == nil {
-			err = t.publish(ctx, g, lanes)
-		}
-		errs = append(errs, err)
-	}
-	return t.finish(ctx, previous, errors.Join(errs...))
-}
-
-func (a *Aggregator) begin(ctx context.Context) (generation.Set, error) {
+func (a *Aggregator) begin(ctx context.Context, slice generation.Slice) (generation.Set, error) {
+	a.mu.Lock()
+	a.slice = slice
+	a.mu.Unlock()
 	set, err := generation.Ensure(ctx, a.Store, a.Settings)
 	if err != nil {
 		return set, err
@@ -128,6 +95,9 @@ func (a *Aggregator) start(ctx context.Context, live generation.Generation) erro
 		return err
 	}
 	for lane := range live.Lanes {
+		if !a.slice.Has(lane) {
+			continue
+		}
 		if err := counts.Open(a.Store, live, lane).FindGaps(ctx, engine.MaxBuckets/2); err != nil {
 			return err
 		}
@@ -145,9 +115,9 @@ func (a *Aggregator) retain(set generation.Set) {
 	})
 }
 
-// resumeProgress loads the latest tick's progress, if ticks have gone to another instance since this one's last.
+// resumeProgress loads the latest tick's progress, if another instance or slice may have finished that.
 func (a *Aggregator) resumeProgress(ctx context.Context) error {
-	if a.Now().Sub(time.UnixMilli(a.progress.Tick)) <= progress.MaxLag/3 {
+	if a.slice.Whole() && a.Now().Sub(time.UnixMilli(a.progress.Tick)) <= progress.MaxLag/3 {
 		return nil
 	}
 	last, err := progress.Published(ctx, a.Cache)
@@ -158,63 +128,4 @@ func (a *Aggregator) resumeProgress(ctx context.Context) error {
 		a.progress = last
 	}
 	return err
-}
-
-// read snapshots a generation's lanes. After an outage a log may be too long to hold, and is compacted first.
-func (a *Aggregator) read(ctx context.Context, g generation.Generation) ([]*counts.Snapshot, error) {
-	lanes, err := a.Counts.Snapshots(ctx, g)
-	if errors.Is(err, counts.ErrBehind) {
-		if err = a.compactLanes(ctx, g, true); err == nil {
-			lanes, err = a.Counts.Snapshots(ctx, g)
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read generation %d: %w", g.ID, err)
-	}
-	a.schedule(g, lanes)
-	return lanes, nil
-}
-
-func nextProgress(previous progress.State, now time.Time, written progress.Written, g generation.Generation, lanes []*counts.Snapshot) progress.State {
-	positions := make([]counts.Position, len(lanes))
-	for i, lane := range lanes {
-		positions[i] = lane.End
-	}
-	next := previous.Next(now, written, g.Cut, positions)
-	for _, lane := range lanes {
-		next.Lost += lane.Cursor.Lost
-	}
-	// Only a later tick replaces a list, so the tick's time must grow even if the clock steps back.
-	next.Tick = max(next.Tick, previous.Tick+1)
-	return next
-}
-
-// tick is one run of Tick.
-type tick struct {
-	*Aggregator
-	now  time.Time
-	live int
-	save bool
-	// cacheErr is the cache's first failure. The rest of the tick does not wait on it again.
-	cacheErr error
-}
-
-func (t *tick) finish(ctx context.Context, previous progress.State, err error) error {
-	t.Metrics.Record(metrics.ConsumerLag, t.progress.Lag().Seconds())
-	if t.cacheErr == nil {
-		t.cacheErr = t.progress.Publish(ctx, t.Cache)
-	}
-	if t.save {
-		t.saved = t.now
-		err = errors.Join(err, t.progress.Save(ctx, t.Store))
-	}
-	if err := errors.Join(err, t.cacheErr); err != nil {
-		return err
-	}
-	age := 0.0
-	if previous.Tick != 0 {
-		age = t.now.Sub(time.UnixMilli(previous.Tick)).Seconds()
-	}
-	t.Metrics.Record(metrics.TickAge, age)
-	return nil
 }

@@ -4,35 +4,42 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
+	"github.com/topk/topk/shared/internal/model/rank"
+	"github.com/topk/topk/shared/internal/model/window"
 	"github.com/topk/topk/shared/internal/services/alerts"
-	"github.com/topk/topk/shared/internal/storage/counts"
-	"github.com/topk/topk/shared/internal/storage/generation"
 )
 
 // checkAlerts goes on to the other alerts when one fails. It only records firings, so no receiver can delay a tick.
-func (t *tick) checkAlerts(ctx context.Context, live generation.Generation, lanes []*counts.Snapshot) error {
+func (t *tick) checkAlerts(ctx context.Context, live *view) error {
 	var errs []error
 	for _, name := range t.Settings.Alerts.Names() {
-		if err := t.checkAlert(ctx, name, live, lanes); err != nil {
+		if err := t.checkAlert(ctx, name, live); err != nil {
 			errs = append(errs, fmt.Errorf("alert %s: %w", name, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (t *tick) checkAlert(ctx context.Context, name string, live generation.Generation, lanes []*counts.Snapshot) error {
+func (t *tick) checkAlert(ctx context.Context, name string, live *view) error {
 	subject := alerts.Subject(t.Settings, name)
 	blocked, err := t.Blocklists.Of(ctx, subject.Board)
 	if err != nil {
 		return err
 	}
-	watched, err := t.refresh(ctx, live, lanes, blocked, subject)
+	watched, err := t.measure(ctx, live, blocked, subject)
 	if err != nil {
 		return err
 	}
-	age := t.Now().Sub(time.UnixMilli(t.progress.Tick))
+	joined, err := t.join(ctx, live, "alert/"+name, watched)
+	if err != nil {
+		return err
+	}
+	if !joined {
+		// The rate limit may have held back items of an earlier list that this slice joined.
+		return t.Trigger.Check(ctx, name, window.Span{}, rank.List{}, blocked)
+	}
+	age := t.Now().Sub(t.at)
 	if age > t.StaleAfter || age+t.progress.Lag() > t.StaleLag {
 		return nil
 	}

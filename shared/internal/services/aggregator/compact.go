@@ -32,6 +32,13 @@ func (a *Aggregator) lane(g generation.Generation, number int) *laneState {
 	})
 }
 
+// compactor knows how many lanes share the memory. The caller holds mu.
+func (a *Aggregator) compactor() counts.Compactor {
+	c := a.Compactor
+	c.Slice = a.slice
+	return c
+}
+
 // schedule marks the lanes that are due a compaction.
 func (a *Aggregator) schedule(g generation.Generation, lanes []*counts.Snapshot) {
 	now := a.Now()
@@ -39,6 +46,10 @@ func (a *Aggregator) schedule(g generation.Generation, lanes []*counts.Snapshot)
 	defer a.mu.Unlock()
 	for number, lane := range lanes {
 		state := a.lane(g, number)
+		if lane == nil {
+			state.due = false
+			continue
+		}
 		uncompacted := lane.End.Entry - lane.Cursor.Entry
 		if uncompacted == 0 || state.waiting.IsZero() || state.cursor != lane.Cursor.Entry {
 			state.waiting = now
@@ -47,7 +58,7 @@ func (a *Aggregator) schedule(g generation.Generation, lanes []*counts.Snapshot)
 		// The entries' own times count too, or an instance that is often replaced would never compact.
 		waited := max(now.Sub(state.waiting), now.Sub(time.UnixMilli(lane.FirstHighWater)))
 		overdue := uncompacted > 0 && waited >= a.CompactEvery
-		state.due = overdue || uncompacted > maxUncompacted || lane.TailBytes > a.Compactor.Threshold(g)
+		state.due = overdue || uncompacted > maxUncompacted || lane.TailBytes > a.compactor().Threshold(g)
 	}
 }
 
@@ -56,11 +67,13 @@ func (a *Aggregator) Compact(ctx context.Context) error {
 	if !a.anyDue() {
 		return nil
 	}
-	return a.compact(ctx, false)
+	return a.compact(ctx, func(int) bool { return false })
 }
 
 // CompactAll compacts every lane.
-func (a *Aggregator) CompactAll(ctx context.Context) error { return a.compact(ctx, true) }
+func (a *Aggregator) CompactAll(ctx context.Context) error {
+	return a.compact(ctx, func(int) bool { return true })
+}
 
 func (a *Aggregator) anyDue() bool {
 	a.mu.Lock()
@@ -73,16 +86,17 @@ func (a *Aggregator) anyDue() bool {
 	return false
 }
 
-func (a *Aggregator) compact(ctx context.Context, all bool) error {
+func (a *Aggregator) compact(ctx context.Context, forced func(lane int) bool) error {
 	set, err := generation.Ensure(ctx, a.Store, a.Settings)
 	errs := []error{err}
 	for _, g := range set.All {
-		errs = append(errs, a.compactLanes(ctx, g, all))
+		errs = append(errs, a.compactLanes(ctx, g, forced))
 	}
 	return errors.Join(errs...)
 }
 
-func (a *Aggregator) compactLanes(ctx context.Context, g generation.Generation, all bool) error {
+// compactLanes compacts those that are due or forced.
+func (a *Aggregator) compactLanes(ctx context.Context, g generation.Generation, forced func(lane int) bool) error {
 	a.compacting.Lock()
 	defer a.compacting.Unlock()
 	var lanes errgroup.Group
@@ -92,12 +106,13 @@ func (a *Aggregator) compactLanes(ctx context.Context, g generation.Generation, 
 		a.mu.Lock()
 		due := state.due
 		watched := maps.Clone(state.watched)
+		compactor := a.compactor()
 		a.mu.Unlock()
-		if !due && !all {
+		if !due && !forced(number) {
 			continue
 		}
 		lanes.Go(func() error {
-			if err := a.Compactor.Compact(ctx, g, number, watched); err != nil {
+			if err := compactor.Compact(ctx, g, number, watched); err != nil {
 				return err
 			}
 			a.mu.Lock()

@@ -9,51 +9,52 @@ import (
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/model/rank"
 	"github.com/topk/topk/shared/internal/model/window"
-	"github.com/topk/topk/shared/internal/storage/counts"
-	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/internal/storage/lists"
 	"github.com/topk/topk/shared/sketch"
 )
 
 // publish goes on to the other boards when one fails.
-func (t *tick) publish(ctx context.Context, g generation.Generation, lanes []*counts.Snapshot) error {
+func (t *tick) publish(ctx context.Context, v *view) error {
 	var errs []error
 	for _, board := range t.Settings.Boards.Names() {
-		if err := t.publishBoard(ctx, g, board, lanes); err != nil {
+		if err := t.publishBoard(ctx, v, board); err != nil {
 			errs = append(errs, fmt.Errorf("board %s: %w", board, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (t *tick) publishBoard(ctx context.Context, g generation.Generation, board string, lanes []*counts.Snapshot) error {
+func (t *tick) publishBoard(ctx context.Context, v *view, board string) error {
 	blocked, err := t.Blocklists.Of(ctx, board)
 	if err != nil {
 		return err
 	}
 	declared := t.Settings.Boards[board]
-	var tops []*precomputed
+	var all, tops []*precomputed
 	for _, name := range declared.Windows {
 		subjects := []query.Subject{query.Precomputed(query.Top, board, declared, name)}
 		if name != window.All {
 			subjects = append(subjects, query.Precomputed(query.Trending, board, declared, name))
 		}
-		pair, err := t.refresh(ctx, g, lanes, blocked, subjects...)
+		pair, err := t.measure(ctx, v, blocked, subjects...)
 		if err != nil {
 			return err
 		}
-		for _, p := range pair {
-			if err := t.send(ctx, p, lanes, rank.MaxK+len(blocked.Since)); err != nil {
-				return err
-			}
-		}
+		all = append(all, pair...)
 		tops = append(tops, pair[0])
 	}
-	return t.watch(ctx, g, board, tops, lanes)
+	joined, err := t.join(ctx, v, "board/"+board, all)
+	for i := 0; joined && i < len(all) && err == nil; i++ {
+		err = t.send(ctx, all[i], v, rank.MaxK+len(blocked.Since))
+	}
+	if err != nil {
+		return err
+	}
+	return t.watch(ctx, v, board, tops)
 }
 
-func (t *tick) send(ctx context.Context, p *precomputed, lanes []*counts.Snapshot, saveLength int) error {
-	header := p.plan.Header(t.progress.Tick, lanes)
+func (t *tick) send(ctx context.Context, p *precomputed, v *view, saveLength int) error {
+	header := p.plan.Header(t.at.UnixMilli(), v.Extents[p.plan.Board])
 	header.Lag = t.progress.Lag().Milliseconds()
 	header.Standby = p.generation != t.live
 	if header.Standby != p.standby {
@@ -70,14 +71,14 @@ func (t *tick) send(ctx context.Context, p *precomputed, lanes []*counts.Snapsho
 	if t.cacheErr == nil {
 		t.cacheErr = lists.Publish(ctx, t.Cache, p.key, header, encoded)
 	}
-	if !t.save || !p.unsaved || t.cacheErr == nil && p.canWait(t.now, total, slowSaves*t.SaveEvery) {
+	if !t.save || !p.unsaved || t.cacheErr == nil && p.canWait(t.at, total, slowSaves*t.SaveEvery) {
 		return nil
 	}
 	if err := lists.Save(ctx, t.Store, p.key, lists.Result{Header: header, List: p.joined().Best(saveLength)}); err != nil {
 		return err
 	}
 	p.unsaved = false
-	p.savedAt = t.now
+	p.savedAt = t.at
 	p.savedTotal = total
 	return nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/topk/topk/shared/internal/services/engine"
 	"github.com/topk/topk/shared/internal/storage/blocklist"
 	"github.com/topk/topk/shared/internal/storage/counts"
-	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/internal/storage/lists"
 )
 
@@ -28,8 +27,9 @@ type precomputed struct {
 	generation int
 	key        store.Key
 	plan       engine.Plan
-	// lanes are those that hold the series.
-	lanes []laneList
+	// lanes are those that hold the series, from firstLane on. Each keeps up to length candidates.
+	lanes             []laneList
+	firstLane, length int
 	// unsaved means that the store's copy differs, or was stored before this process began.
 	unsaved    bool
 	savedAt    time.Time
@@ -41,64 +41,55 @@ type laneList struct {
 	signature engine.Signature
 	length    int
 	partial   trend.Partial
+	// shared is partial as slices exchange it, or nil.
+	shared []byte
 	// remeasured means that list and encoded are older than partial.
 	remeasured bool
 	list       rank.List
 	encoded    []byte
 }
 
-// refresh brings lists up to date. The subjects must have the same series and window, so that they can share inputs.
-func (t *tick) refresh(ctx context.Context, g generation.Generation, all []*counts.Snapshot, blocked *blocklist.Set, subjects ...query.Subject) ([]*precomputed, error) {
+// measure brings the slice's lanes of some lists up to date. The subjects must have the same series and window, so that they can share inputs.
+func (t *tick) measure(ctx context.Context, v *view, blocked *blocklist.Set, subjects ...query.Subject) ([]*precomputed, error) {
 	group := make([]*precomputed, len(subjects))
 	var lanes []*counts.Snapshot
 	for i, subject := range subjects {
-		plan := engine.NewPlan(subject, t.Settings.Boards[subject.Board], g, t.progress.Clock(t.now))
-		lanes = plan.Lanes(all)
-		key := listKey{g.ID, subject}
+		plan := engine.NewPlan(subject, t.Settings.Boards[subject.Board], v.Generation, t.clock)
+		lanes = plan.Lanes(v.lanes)
+		key := listKey{v.ID, subject}
 		if t.lists[key] == nil {
-			t.lists[key] = &precomputed{generation: g.ID, key: lists.Key(g, subject), lanes: make([]laneList, len(lanes))}
+			t.lists[key] = &precomputed{generation: v.ID, key: lists.Key(v.Generation, subject), lanes: make([]laneList, len(lanes)), firstLane: plan.FirstLane(v.Lanes)}
 		}
 		group[i] = t.lists[key]
 		group[i].plan = plan
+		// One lane may hold the whole list. Exclusions fall evenly on the lanes; blocked items might not.
+		group[i].length = rank.MaxK + (query.MaxExclusions+v.Lanes-1)/v.Lanes + len(blocked.Since)
 	}
-	// One lane may hold the whole list. Exclusions fall evenly on the lanes; blocked items might not.
-	length := rank.MaxK + (query.MaxExclusions+g.Lanes-1)/g.Lanes + len(blocked.Since)
-	err := engine.EachLane(lanes, func(number int, lane *counts.Snapshot) error { return measure(ctx, group, number, lane, length) })
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range group {
-		p.pool(length)
-	}
-	return group, nil
+	return group, engine.EachLane(lanes, func(i int, lane *counts.Snapshot) error { return measureLane(ctx, group, i, lane) })
 }
 
-// measure brings one lane of each list up to date.
-func measure(ctx context.Context, group []*precomputed, number int, lane *counts.Snapshot, length int) error {
+func measureLane(ctx context.Context, group []*precomputed, i int, lane *counts.Snapshot) error {
 	var inputs engine.Inputs
 	for _, p := range group {
-		cached := &p.lanes[number]
+		cached := &p.lanes[i]
 		signature, err := p.plan.Signature(lane)
 		if err != nil {
 			return err
 		}
-		if cached.signature == signature && cached.length == length {
+		if cached.signature == signature && cached.length == p.length {
 			continue
 		}
-		partial, err := p.plan.Measure(ctx, lane, length, &inputs)
+		partial, err := p.plan.Measure(ctx, lane, p.length, &inputs)
 		if err != nil {
 			return err
 		}
-		cached.signature = signature
-		cached.length = length
-		cached.partial = partial
-		cached.remeasured = true
+		*cached = laneList{signature: signature, length: p.length, partial: partial, remeasured: true, encoded: cached.encoded}
 	}
 	return nil
 }
 
 // pool scores and encodes the lanes whose lists may have changed.
-func (p *precomputed) pool(length int) {
+func (p *precomputed) pool() {
 	if !slices.ContainsFunc(p.lanes, func(lane laneList) bool { return lane.remeasured }) {
 		return
 	}
@@ -106,7 +97,7 @@ func (p *precomputed) pool(length int) {
 	for i, lane := range p.lanes {
 		partials[i] = lane.partial
 	}
-	for i, list := range p.plan.Trend.Pool(partials, length) {
+	for i, list := range p.plan.Trend.Pool(partials, p.length) {
 		lane := &p.lanes[i]
 		if !lane.remeasured && !p.plan.Trend.Pooled() {
 			continue

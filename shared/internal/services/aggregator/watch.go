@@ -7,7 +7,6 @@ import (
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/internal/model/window"
 	"github.com/topk/topk/shared/internal/storage/counts"
-	"github.com/topk/topk/shared/internal/storage/generation"
 )
 
 // watchedBytes keeps a list of long ids from crowding out the rest of a log entry.
@@ -15,8 +14,12 @@ const watchedBytes = 16 << 10
 
 // watch names each lane's leaders, which later trims then keep exactly. Consumers are told only
 // while they have to trim, so a quiet board pays nothing for it.
-func (t *tick) watch(ctx context.Context, g generation.Generation, board string, tops []*precomputed, lanes []*counts.Snapshot) error {
-	for number, lane := range lanes {
+func (t *tick) watch(ctx context.Context, v *view, board string, tops []*precomputed) error {
+	g := v.Generation
+	for number, lane := range v.lanes {
+		if lane == nil {
+			continue
+		}
 		ids := leaders(tops, number, g.Budget(series.Items, window.Seconds).Head/2)
 		t.mu.Lock()
 		state := t.lane(g, number)
@@ -43,7 +46,7 @@ func leaders(tops []*precomputed, lane, most int) []string {
 	size := 0
 	for place := 0; place < most && len(ids) < most && size < watchedBytes; place++ {
 		for _, p := range tops {
-			if items := p.lanes[lane].list.Items; place < len(items) && !seen[items[place].ID] {
+			if items := p.lanes[lane].partial.Items; place < len(items) && !seen[items[place].ID] {
 				id := items[place].ID
 				ids = append(ids, id)
 				seen[id] = true

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,9 @@ import (
 	"github.com/topk/topk/shared/internal/backend/stream"
 	"github.com/topk/topk/shared/internal/model/row"
 )
+
+// maxBatchRows bounds memory, since an invocation can hold a million short rows. It is 5 s of a full shard of usual ones.
+const maxBatchRows = 256 << 10
 
 // batch is one shard's deliveries, decoded.
 type batch struct {
@@ -35,10 +39,14 @@ func (b *batch) release() {
 	rowBuffers.Put(b.buffer)
 }
 
-// open decodes the deliveries, stores the unreadable ones as dead letters, and zeroes the weight of repeated event ids.
+// open decodes the first deliveries, until they have maxBatchRows. It stores the unreadable ones as dead letters,
+// and zeroes the weight of repeated event ids.
 func (c *Consumer) open(ctx context.Context, shard string, deliveries []stream.Delivery) (*batch, error) {
-	b := &batch{shard: shard, records: make([]record, len(deliveries)), buffer: rowBuffers.Get().(*[]row.Row)}
-	for i, d := range deliveries {
+	b := &batch{shard: shard, records: make([]record, 0, len(deliveries)), buffer: rowBuffers.Get().(*[]row.Row)}
+	for _, d := range deliveries {
+		if len(*b.buffer) >= maxBatchRows {
+			break
+		}
 		rows, err := b.decode(d.Data)
 		young := c.Now().Sub(d.Arrived) < c.UpgradeGrace && c.UpgradeGrace > 0
 		switch {
@@ -50,26 +58,24 @@ func (c *Consumer) open(ctx context.Context, shard string, deliveries []stream.D
 		if err != nil {
 			return nil, fmt.Errorf("record %s of %s: %w", d.Sequence, shard, err)
 		}
-		b.records[i] = record{sequence: d.Sequence, arrived: d.Arrived.UnixMilli(), rows: rows}
+		r := record{sequence: d.Sequence, arrived: d.Arrived.UnixMilli(), rows: rows}
 		if len(rows) > 0 {
-			b.records[i].id, b.records[i].received = rows[0].ID, rows[0].Received
+			r.id, r.received = rows[0].ID, rows[0].Received
 		}
+		b.records = append(b.records, r)
 	}
 	return b, c.claim(ctx, b)
 }
 
+// decode refuses a record past the limits, which could block its shard.
 func (b *batch) decode(data []byte) ([]row.Row, error) {
-	// Past these limits a record's counts might not fit one log entry, and it would block its shard.
-	if len(data) > row.MaxRecordBytes {
-		return nil, fmt.Errorf("%d bytes, over the limit of %d", len(data), row.MaxRecordBytes)
+	if err := row.CheckLimits(data, 0); err != nil {
+		return nil, err
 	}
 	before := len(*b.buffer)
 	all, err := row.Decode(*b.buffer, data)
-	if err != nil {
+	if err := cmp.Or(err, row.CheckLimits(data, len(all)-before)); err != nil {
 		return nil, err
-	}
-	if n := len(all) - before; n > row.MaxRecordRows {
-		return nil, fmt.Errorf("%d rows, over the limit of %d", n, row.MaxRecordRows)
 	}
 	*b.buffer = all
 	return all[before:], nil

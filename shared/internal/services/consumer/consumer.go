@@ -62,17 +62,23 @@ func (c *Consumer) Consume(ctx context.Context, shard string, deliveries []strea
 	if err != nil {
 		return err
 	}
-	b, err := c.open(ctx, shard, deliveries)
-	if err != nil {
-		return err
+	defer c.writers.Retain(set)
+	for len(deliveries) > 0 {
+		b, err := c.open(ctx, shard, deliveries)
+		if err != nil {
+			return err
+		}
+		var errs []error
+		for _, g := range set.All {
+			errs = append(errs, c.count(ctx, g, b, g.Cut))
+		}
+		b.release()
+		if err := errors.Join(errs...); err != nil {
+			return err
+		}
+		deliveries = deliveries[len(b.records):]
 	}
-	defer b.release()
-	var errs []error
-	for _, g := range set.All {
-		errs = append(errs, c.count(ctx, g, b, g.Cut))
-	}
-	c.writers.Retain(set)
-	return errors.Join(errs...)
+	return nil
 }
 
 // Rows is a record that is already decoded. Its Data is not read.

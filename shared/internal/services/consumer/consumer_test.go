@@ -2,6 +2,7 @@ package consumer_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -196,9 +197,9 @@ func TestARecreatedStreamCounts(t *testing.T) {
 // The worst record has the longest board name, and every row in a bucket and a group of its own, all in one lane.
 func TestTheWorstRecordsFitTheLog(t *testing.T) {
 	board := strings.Repeat("b", 64)
-	for _, idBytes := range []int{1, 30, row.MaxItemBytes} {
-		r := newRig(t, "{lanes: 1, boards: {"+board+": {exact: true}}}")
-		packer, records := row.NewPacker(1), []stream.Delivery{}
+	for _, idBytes := range []int{1, 16, 30, row.MaxItemBytes} {
+		r := newRig(t, "{lanes: 1, boards: {"+board+": {exact: true, weights: amounts}}}")
+		packer, records := row.NewPacker(row.Columnar, 1), []stream.Delivery{}
 		noise := func(n int) string {
 			var text string
 			for len(text) < n {
@@ -206,18 +207,21 @@ func TestTheWorstRecordsFitTheLog(t *testing.T) {
 			}
 			return text[:n]
 		}
-		for i := range 1500 {
-			packer.Add(&row.Row{
-				ID: row.ID{Position: uint32(i)}, Received: r.now.UnixMilli(), Time: r.now.AddDate(0, 0, -i).UnixMilli(), Weight: 1e12,
-				Board: board, Item: noise(idBytes), Group: noise(min(idBytes, 250)) + strconv.Itoa(i),
-			})
+		// A record stores a shared group once, and each of its parts repeats it.
+		for _, shared := range []string{"", noise(row.MaxGroupBytes)} {
+			for i := range row.MaxRecordRows {
+				packer.Add(&row.Row{
+					Received: r.now.UnixMilli(), Time: r.now.AddDate(0, 0, -i).UnixMilli(), Weight: 1e12,
+					Board: board, Item: noise(idBytes), Group: cmp.Or(shared, noise(min(idBytes, 250))+strconv.Itoa(i)),
+				})
+			}
 		}
 		for i, rec := range packer.Records() {
 			records = append(records, stream.Delivery{Sequence: strconv.Itoa(i + 1), Arrived: r.now, Data: rec.Data})
 		}
 		r.consume(r.Consumer, "s", records...)
 		r.consume(r.cold(), "s", records...)
-		if _, grouped, entries := r.counted(); grouped != 1500e12 || idBytes == row.MaxItemBytes && entries < 2 {
+		if _, grouped, entries := r.counted(); grouped != 2*row.MaxRecordRows*(1e12+1) || idBytes == row.MaxItemBytes && entries < 2 {
 			t.Errorf("ids of %d bytes: %d counted in %d entries", idBytes, grouped, entries)
 		}
 	}
@@ -246,7 +250,7 @@ func TestUnreadableRecordsAreKeptAndBlockNothing(t *testing.T) {
 
 func TestALaterFormatWaitsForTheDeploy(t *testing.T) {
 	r := newRig(t, "")
-	batch := []stream.Delivery{r.record(1, row.Row{Item: "a"}), {Sequence: "2", Arrived: r.now, Data: []byte(`{"v":2}`)}}
+	batch := []stream.Delivery{r.record(1, row.Row{Item: "a"}), {Sequence: "2", Arrived: r.now, Data: []byte(`{"v":3}`)}}
 	if err := r.Consume(t.Context(), "s", batch); !errors.Is(err, row.ErrNewerVersion) {
 		t.Errorf("a later format gives %v", err)
 	}
@@ -278,4 +282,21 @@ func TestAnEventIdCountsOnceWithinItsDedupePeriod(t *testing.T) {
 		r.consume(r.cold(), "s", r.record(n+1, click, click))
 	}
 	r.want(map[string]uint64{"try-0": 1, "try-3": 1})
+}
+
+func TestABatchOfManyShortRowsIsCountedInParts(t *testing.T) {
+	const events = 600_000
+	r := newRig(t, "lanes: 1")
+	packer, batch := row.NewPacker(row.Columnar, 1), []stream.Delivery{}
+	for range events {
+		packer.Add(&row.Row{Received: r.now.UnixMilli(), Time: r.now.UnixMilli(), Weight: 1, Board: row.DefaultBoard, Item: "a"})
+	}
+	for i, rec := range packer.Records() {
+		batch = append(batch, stream.Delivery{Sequence: strconv.Itoa(i + 1), Arrived: r.now, Data: rec.Data})
+	}
+	r.consume(r.Consumer, "s", batch...)
+	r.consume(r.cold(), "s", batch...)
+	if items, _, entries := r.counted(); items["a"] != events || entries != 3 {
+		t.Errorf("counted %v in %d entries", items, entries)
+	}
 }

@@ -30,7 +30,7 @@ func TestABusyBatchSharesOneSketchBetweenNeighbours(t *testing.T) {
 		r := newRig(t, "lanes: 1")
 		var batch []stream.Delivery
 		for age, items := range c.items {
-			for rows := range slices.Chunk(make([]row.Row, items), row.MaxRecordRows) {
+			for rows := range slices.Chunk(make([]row.Row, items), 500) {
 				for i := range rows {
 					rows[i] = row.Row{Item: rand.Text()[:14], Time: int64(-10_000 * age)}
 				}

@@ -16,7 +16,7 @@ type Tally struct {
 
 // Steps returns the spans of the plan's series, or none if it has no step.
 func (p Plan) Steps(lanes []*counts.Snapshot) ([]window.Span, error) {
-	events := p.extent(lanes)
+	events := p.Extent(lanes)
 	if p.Step == 0 || events.Empty() && p.When.Endless() {
 		return nil, nil
 	}

@@ -3,6 +3,8 @@
 package engine
 
 import (
+	"fmt"
+
 	"github.com/topk/topk/shared/internal/base/fault"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/model/trend"
@@ -41,14 +43,32 @@ func NewPlan(s query.Subject, board settings.Board, g generation.Generation, clo
 
 // Lanes picks, from all of a generation's lanes, those that hold the plan's series.
 func (p Plan) Lanes(all []*counts.Snapshot) []*counts.Snapshot {
-	if of := p.Series(); of.Keyed() {
-		return all[of.Lane("", len(all)):][:1]
+	if p.Series().Keyed() {
+		return all[p.FirstLane(len(all)):][:1]
 	}
 	return all
 }
 
-// Header describes the plan's results at a tick.
-func (p Plan) Header(tick int64, lanes []*counts.Snapshot) lists.Header {
+// FirstLane is the number of the first of those.
+func (p Plan) FirstLane(lanes int) int {
+	if of := p.Series(); of.Keyed() {
+		return of.Lane("", lanes)
+	}
+	return 0
+}
+
+// Digest is the same in two processes only if the lanes that each measures can be joined into one list.
+func (p Plan) Digest() string {
+	params, method := p.Trend, ""
+	if params.Method != nil {
+		method = params.Method.Name
+		params.Method = nil
+	}
+	return fmt.Sprint(p.Kind, p.Series(), p.Span, p.spans, p.clock, method, params, p.board.Weights)
+}
+
+// Header describes the plan's results at a tick, given the board's extent in all lanes.
+func (p Plan) Header(tick int64, events window.Extent) lists.Header {
 	h := lists.Header{
 		Tick: tick, From: p.Span.From, To: p.Span.To,
 		Behind: p.clock.Counted < p.clock.Now, Rounded: p.When.Rounded(p.Span, p.clock),
@@ -58,7 +78,7 @@ func (p Plan) Header(tick int64, lanes []*counts.Snapshot) lists.Header {
 	}
 	previous := p.spans.Baselines[0]
 	h.BaselineFrom = previous.From
-	h.BaselineComplete = p.extent(lanes).ActiveAt(previous.From)
+	h.BaselineComplete = events.ActiveAt(previous.From)
 	if p.Trend.Method.Seasonal {
 		h.BaselineTo = previous.To
 		h.SeasonalFrom = p.spans.Baselines[1].From
@@ -67,8 +87,8 @@ func (p Plan) Header(tick int64, lanes []*counts.Snapshot) lists.Header {
 	return h
 }
 
-// extent is where in time the board's events lie, over all the lanes.
-func (p Plan) extent(lanes []*counts.Snapshot) window.Extent {
+// Extent is where in time the board's events lie, over all the lanes.
+func (p Plan) Extent(lanes []*counts.Snapshot) window.Extent {
 	var all window.Extent
 	for _, lane := range lanes {
 		all = all.Join(lane.Extent(p.Board))

@@ -152,7 +152,8 @@ func TestABaselineIsCompleteOnceTheBoardIsOlderThanIt(t *testing.T) {
 		complete bool
 	}{{90 * minute, false}, {30 * day, false}, {3 * hour, true}} {
 		f.append(event{"a", c.age, 1})
-		if h := f.plan(query.Trending, "window=1h").Header(1, f.lanes()); h.BaselineComplete != c.complete {
+		plan := f.plan(query.Trending, "window=1h")
+		if h := plan.Header(1, plan.Extent(f.lanes())); h.BaselineComplete != c.complete {
 			t.Errorf("with an event %d s old, the header is %+v", c.age, h)
 		}
 	}

@@ -12,11 +12,14 @@ import (
 func Cores() int { return min(runtime.GOMAXPROCS(0), runtime.NumCPU()) }
 
 // EachLane works on a lane for each core at once, and on two at least, to overlap the store's round trips.
+// It skips the nil lanes of other slices.
 func EachLane(lanes []*counts.Snapshot, do func(int, *counts.Snapshot) error) error {
 	var work errgroup.Group
 	work.SetLimit(max(Cores(), 2))
 	for i, lane := range lanes {
-		work.Go(func() error { return do(i, lane) })
+		if lane != nil {
+			work.Go(func() error { return do(i, lane) })
+		}
 	}
 	return work.Wait()
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/cryptotest"
 	"time"
@@ -34,12 +35,13 @@ var (
 
 // world is a Service, and all that it talks to.
 type world struct {
-	t      testing.TB
-	events *api.Events
-	store  *lossyStore
-	caller caller
-	now    time.Time
-	lanes  int
+	t       testing.TB
+	events  *api.Events
+	store   *lossyStore
+	caller  caller
+	now     time.Time
+	lanes   int
+	version int
 	// failRecord decides the fate of a record, and failPut that of a whole put whose records were all the same written.
 	failRecord func(stream.Record) error
 	failPut    func() error
@@ -59,7 +61,7 @@ func newWorld(t testing.TB) *world {
 		cryptotest.SetGlobalRandom(t, 1)
 	}
 	w := &world{
-		t: t, store: &lossyStore{Store: memstore.New()}, now: start, lanes: 4,
+		t: t, store: &lossyStore{Store: memstore.New()}, now: start, lanes: 4, version: row.Version,
 		rejected: map[string]uint64{}, measured: map[metrics.Name]float64{},
 	}
 	w.deploy("boards: {default: {}, videos: {}}")
@@ -74,7 +76,9 @@ func (w *world) deploy(yaml string) {
 	}
 	w.events = api.NewEvents(ingest.New(ingest.Config{
 		Boards: s.Boards, Store: w.store, Stream: w, Reporter: w, Metrics: w,
-		Lanes: func(context.Context) (int, error) { return w.lanes, nil },
+		Packing: func(context.Context) (ingest.Packing, error) {
+			return ingest.Packing{Lanes: w.lanes, Version: w.version}, nil
+		},
 		Now:   func() time.Time { return w.now },
 		Sleep: func(_ context.Context, d time.Duration) error { w.locked(func() { w.slept += d }); return nil },
 	}))
@@ -180,12 +184,14 @@ func (w *world) wantCounted(events int) {
 type lossyStore struct {
 	store.Store
 	down, loseResponses bool
+	lastPut             atomic.Pointer[store.Key]
 }
 
 func (s *lossyStore) Put(ctx context.Context, item store.Item, when store.Condition) error {
 	if s.down {
 		return errDown
 	}
+	s.lastPut.Store(&item.Key)
 	if err := s.Store.Put(ctx, item, when); err != nil || !s.loseResponses {
 		return err
 	}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -45,12 +46,21 @@ type idempotencyRecord struct {
 	// Records is a hash of the packed records. A repeat is dropped by its record's id, so a retry that
 	// packed otherwise under the same ids would lose some events and repeat others.
 	Records string `json:"records"`
+	// Version is that of the packed records. The first release left it out.
+	Version int `json:"version,omitempty"`
+}
+
+// item has the frame version of the packed records. During a deploy, an ingest that cannot pack that version
+// then responds with a 503. A mismatch of hashes would be a 409, which tells the sender to use a new key.
+func (r idempotencyRecord) item(key meta.Key) store.Item {
+	key.Format.Version = byte(r.Version)
+	return key.Item(r)
 }
 
 // firstAttempt returns the batch that the first attempt at this request packed, which may be the fresh one.
 func (s *Service) firstAttempt(ctx context.Context, req *Request, fresh batch) (batch, error) {
 	content := req.contentHash()
-	mine := idempotencyRecord{fresh.stamp.Request.String(), fresh.stamp.Received, fresh.stamp.Lanes, content, fresh.hash}
+	mine := idempotencyRecord{fresh.stamp.Request.String(), fresh.stamp.Received, fresh.stamp.Lanes, content, fresh.hash, fresh.stamp.Version}
 	first, err := s.loadOrClaim(ctx, req.recordKey(content), mine, fresh.Accepted > 0)
 	switch {
 	case err != nil:
@@ -69,7 +79,8 @@ func (s *Service) repack(req *Request, first idempotencyRecord) (batch, error) {
 	if err != nil {
 		return batch{}, storeDown(fmt.Errorf("idempotency record: %w", err))
 	}
-	b, err := s.pack(req, stamp{Request: id, Received: first.Received, Lanes: first.Lanes})
+	packing := Packing{Lanes: first.Lanes, Version: cmp.Or(first.Version, row.PerRow)}
+	b, err := s.pack(req, stamp{Request: id, Received: first.Received, Packing: packing})
 	if err == nil && b.hash != first.Records {
 		return batch{}, fault.New(fault.Conflict, "settings_changed",
 			"the board's settings or the key's boards have changed since this request was first sent, so it cannot be repeated exactly; "+
@@ -82,7 +93,7 @@ func (s *Service) repack(req *Request, first idempotencyRecord) (batch, error) {
 func (s *Service) loadOrClaim(ctx context.Context, key meta.Key, mine idempotencyRecord, claim bool) (idempotencyRecord, error) {
 	now := time.UnixMilli(mine.Received)
 	if claim {
-		item := key.Item(mine)
+		item := mine.item(key)
 		item.Expires = now.Add(RetryWindow)
 		if err := s.config.Store.Put(ctx, item, store.IfExpired(now)); !errors.Is(err, store.ErrConflict) {
 			return mine, err

@@ -11,6 +11,7 @@ import (
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/backend/stream"
 	"github.com/topk/topk/shared/internal/base/fault"
+	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/services/ingest"
 )
 
@@ -150,3 +151,22 @@ const (
 	goldenIdempotency = "i\x01\x00{\"request\":\"2Yd-zm02iqwab0Ge\",\"received_at\":1715076000000,\"lanes\":4,\"content\":\"811123b2af8d6b9e4b454a09df2a0d0debcf44db8aa0ea0fb24b51f90622180e\",\"records\":\"c4de88292acaf83b\"}4Q\xc9c"
 	goldenRecord      = `{"r":"2Yd-zm02iqwab0Ge","n":0,"a":1715076000000,"i":"a","p":"web"}`
 )
+
+func TestARetryPacksInTheVersionOfItsFirstAttempt(t *testing.T) {
+	for _, versions := range [][2]int{{row.PerRow, row.Columnar}, {row.Columnar, row.PerRow}} {
+		w := newWorld(t)
+		for _, w.version = range versions {
+			w.accepts(keyed("", events(1000)), 1000)
+		}
+		w.wantCounted(1000)
+		for _, record := range w.records {
+			if got := row.VersionOf(record.Data); got != versions[0] {
+				t.Fatalf("with the versions %v, a record has %d", versions, got)
+			}
+		}
+		// The first release reads only frames of version 1, and responds to any other with a 503.
+		if item, err := w.store.Get(t.Context(), *w.store.lastPut.Load()); err != nil || int(item.Value[1]) != versions[0] {
+			t.Errorf("with the versions %v, the idempotency record is %q, %v", versions, item.Value, err)
+		}
+	}
+}

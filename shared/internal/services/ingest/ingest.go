@@ -42,8 +42,8 @@ type Reporter interface {
 // Config is what a Service needs.
 type Config struct {
 	Boards settings.Boards
-	// Lanes is the live generation's number of lanes. It is called for each request.
-	Lanes    func(ctx context.Context) (int, error)
+	// Packing is called for each request.
+	Packing  func(ctx context.Context) (Packing, error)
 	Store    store.Store
 	Stream   stream.Writer
 	Reporter Reporter
@@ -126,11 +126,11 @@ func deadlineOf(ctx context.Context) time.Time {
 
 // prepare validates the body before it spends or stores anything, so that a rejected request leaves its idempotency key unused.
 func (s *Service) prepare(ctx context.Context, req *Request) (batch, error) {
-	lanes, err := s.config.Lanes(ctx)
+	packing, err := s.config.Packing(ctx)
 	if err != nil {
-		return batch{}, storeDown(fmt.Errorf("read the number of lanes: %w", err))
+		return batch{}, storeDown(fmt.Errorf("read how to pack records: %w", err))
 	}
-	fresh := stamp{Received: s.config.Now().UnixMilli(), Lanes: lanes}
+	fresh := stamp{Received: s.config.Now().UnixMilli(), Packing: packing}
 	_, _ = rand.Read(fresh.Request[:]) // It never fails.
 	b, err := s.pack(req, fresh)
 	if err == nil && b.Accepted > 0 {

@@ -252,7 +252,7 @@ func TestAHotItemSpillsToOtherShards(t *testing.T) {
 	}
 	w.accepts(request("", strings.Repeat(one, 5000)+events(5000)), 10_000)
 	w.wantCounted(10_000)
-	if w.measured[metrics.ThrottledWrites] < 10 {
+	if w.measured[metrics.ThrottledWrites] < 5000/row.MaxRecordRows {
 		t.Errorf("metrics %v", w.measured)
 	}
 }

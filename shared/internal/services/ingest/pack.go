@@ -14,12 +14,18 @@ import (
 // holds more. It decides where records end: under another value, a long request's retry across the upgrade fails.
 const partRows = 50_000
 
+// Packing is how a request's rows become records.
+type Packing struct {
+	// Lanes is the live generation's number of lanes, and Version the records' format.
+	Lanes, Version int
+}
+
 // stamp is all that a request's rows depend on besides its body. An idempotent retry reuses the first attempt's.
 type stamp struct {
 	Request row.RequestID
 	// Received is in epoch milliseconds.
 	Received int64
-	Lanes    int
+	Packing
 }
 
 // batch is a request that is ready for the stream.
@@ -61,7 +67,7 @@ func (s *Service) pack(req *Request, at stamp) (b batch, err error) {
 // eachPart passes the body's records to take, a part at a time, until that fails.
 // The same request and stamp always give the same parts.
 func (s *Service) eachPart(req *Request, at stamp, take func([]row.Packed) error) (event.Result, error) {
-	packer := row.NewPacker(at.Lanes)
+	packer := row.NewPacker(at.Version, at.Lanes)
 	rows := 0
 	var failed error
 	result, err := s.parser.Parse(req.Body, event.Request{
@@ -70,7 +76,6 @@ func (s *Service) eachPart(req *Request, at stamp, take func([]row.Packed) error
 	}, func(r *row.Row) {
 		if rows == partRows {
 			failed = take(packer.Records())
-			packer = row.NewPacker(at.Lanes)
 			rows = 0
 		}
 		if failed == nil {

@@ -2,6 +2,7 @@ package ingest_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -31,7 +32,7 @@ func TestFluentBitChunk(t *testing.T) {
 	}
 	w.wantCounted(n)
 	for _, r := range w.counted() {
-		if i := int(r.Position); r.Time != at(i).UnixMilli() || r.Item != fmt.Sprint("E", i) || r.Group != fmt.Sprint("s", i%3) {
+		if i, _ := strconv.Atoi(r.Item[1:]); r.Time != at(i).UnixMilli() || r.Group != fmt.Sprint("s", i%3) {
 			t.Fatalf("got %+v, want the time %d", r, at(i).UnixMilli())
 		}
 	}

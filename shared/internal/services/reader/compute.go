@@ -42,7 +42,7 @@ func (r *Reader) run(ctx context.Context, s query.Subject, do func(job) error) e
 	j := job{generation: read.generation, all: read.lanes}
 	j.plan = engine.NewPlan(s, r.Settings.Boards[s.Board], j.generation, v.Clock(read.ended))
 	j.lanes = j.plan.Lanes(j.all)
-	j.header = j.plan.Header(read.began.UnixMilli(), j.all)
+	j.header = j.plan.Header(read.began.UnixMilli(), j.plan.Extent(j.all))
 	j.stale = r.stale(r.age(v, read.ended), v.Lag())
 	return do(j)
 }

@@ -29,15 +29,22 @@ func NewCache(st store.Store, memoryBytes int) *Cache {
 
 // Snapshots reads what is new in each of a generation's lanes. It may return ErrBehind.
 func (c *Cache) Snapshots(ctx context.Context, g generation.Generation) ([]*Snapshot, error) {
+	return c.SliceSnapshots(ctx, g, generation.Slice{})
+}
+
+// SliceSnapshots gives nil for the lanes of other slices, and releases their logs.
+func (c *Cache) SliceSnapshots(ctx context.Context, g generation.Generation, slice generation.Slice) ([]*Snapshot, error) {
 	snapshots := make([]*Snapshot, g.Lanes)
 	var lanes errgroup.Group
 	lanes.SetLimit(16)
 	for lane := range snapshots {
-		f := c.followers.Get(g, lane, func() *follower {
-			return &follower{Lane: Open(c.store, g, lane), cache: c.buckets, maxBytes: c.memoryBytes / g.Lanes}
-		})
+		if !slice.Has(lane) {
+			c.followers.Delete(g, lane)
+			continue
+		}
+		f := c.followers.Get(g, lane, func() *follower { return &follower{Lane: Open(c.store, g, lane), cache: c.buckets} })
 		lanes.Go(func() (err error) {
-			snapshots[lane], err = f.refresh(ctx)
+			snapshots[lane], err = f.refresh(ctx, c.memoryBytes/slice.MostLanes(g))
 			return err
 		})
 	}

@@ -33,12 +33,14 @@ type Compactor struct {
 	Now     func() time.Time
 	// MemoryBytes is that of this process's Cache, and ReaderMemoryBytes that of the readers', if it differs.
 	MemoryBytes, ReaderMemoryBytes int
+	// Slice is the lanes that this process's Cache holds. A reader's holds them all.
+	Slice generation.Slice
 }
 
 // Threshold is the decoded size of a lane's uncompacted log at which a compaction is due.
 // It leaves room in every Cache for the log to grow until the compaction ends.
 func (c Compactor) Threshold(g generation.Generation) int {
-	return min(maxCompactBytes, c.MemoryBytes/g.Lanes/3, cmp.Or(c.ReaderMemoryBytes, c.MemoryBytes)/g.Lanes/2)
+	return min(maxCompactBytes, c.MemoryBytes/c.Slice.MostLanes(g)/3, cmp.Or(c.ReaderMemoryBytes, c.MemoryBytes)/g.Lanes/2)
 }
 
 // Compact merges all of a lane's log, in steps of bounded memory. Trimming keeps each board's watched ids by name.

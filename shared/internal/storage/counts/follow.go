@@ -17,10 +17,11 @@ const maxFollow = 64
 // follower keeps one lane's uncompacted log in memory, and its cached manifests consistent with the cursor.
 type follower struct {
 	Lane
-	cache    *lru.Cache[any, any]
-	maxBytes int
+	cache *lru.Cache[any, any]
 
+	// refreshing guards maxBytes, which is the room for the tail.
 	refreshing sync.Mutex
+	maxBytes   int
 	// mu makes replacing the tail and invalidating manifests one step.
 	mu   sync.Mutex
 	tail *tail
@@ -70,9 +71,10 @@ func (t *tail) add(e tailEntry) {
 	}
 }
 
-func (f *follower) refresh(ctx context.Context) (*Snapshot, error) {
+func (f *follower) refresh(ctx context.Context, maxBytes int) (*Snapshot, error) {
 	f.refreshing.Lock()
 	defer f.refreshing.Unlock()
+	f.maxBytes = maxBytes
 	for {
 		cursor, err := f.Cursor(ctx)
 		if err != nil {

@@ -36,6 +36,9 @@ type Snapshot struct {
 // Extent is where in time a board's events lie in this lane.
 func (s *Snapshot) Extent(board string) window.Extent { return s.extents[board] }
 
+// Extents has the Extent of every board. The caller must not change it.
+func (s *Snapshot) Extents() map[string]window.Extent { return s.extents }
+
 // Trimming reports whether consumers have had to trim a board's batches since the cursor.
 func (s *Snapshot) Trimming(board string) bool {
 	return slices.ContainsFunc(s.deltas(series.ItemsOf(board, "")), func(d delta) bool { return !d.sketch.Exact() })

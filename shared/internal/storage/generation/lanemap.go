@@ -17,6 +17,9 @@ func (m *LaneMap[T]) Get(g Generation, lane int, create func() *T) *T {
 	return value.(*T)
 }
 
+// Delete removes a lane's value, if it has one.
+func (m *LaneMap[T]) Delete(g Generation, lane int) { m.values.Delete(laneKey{g.ID, lane}) }
+
 // All yields every value, in no order.
 func (m *LaneMap[T]) All(yield func(*T) bool) {
 	m.values.Range(func(_, value any) bool { return yield(value.(*T)) })

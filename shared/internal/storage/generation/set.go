@@ -17,6 +17,9 @@ type Set struct {
 	All  []Generation `json:"all"`
 	// LastID is the highest id ever given out. None is used twice, since running processes cache by id.
 	LastID int `json:"last_id"`
+	// ColumnarFrom is when ingest starts to write columnar records, in epoch milliseconds.
+	// It is zero in a store of the first release, until a later ingest sets it.
+	ColumnarFrom int64 `json:"columnar_from,omitempty"`
 }
 
 // Find returns the generation with an id.
@@ -73,6 +76,7 @@ func Ensure(ctx context.Context, st store.Store, config settings.Settings) (Set,
 		return set, err
 	}
 	set.Live = set.Add(config, 0).ID
+	set.ColumnarFrom = 1
 	if err := meta.PutIfNewer(ctx, st, meta.Generations.Item(set), 1); err != nil {
 		return Set{}, err
 	}

@@ -10,6 +10,7 @@ var (
 	ManifestFormat = frame.Format{Kind: 'B', Version: 1}
 	PageFormat     = frame.Format{Kind: 'P', Version: 1}
 	ListFormat     = frame.Format{Kind: 'L', Version: 1}
+	ShareFormat    = frame.Format{Kind: 's', Version: 1}
 	ClaimFormat    = frame.Format{Kind: 'D', Version: 1}
 	RepeatsFormat  = frame.Format{Kind: 'r', Version: 1}
 	settingsFormat = frame.Format{Kind: 'T', Version: 1}
@@ -30,7 +31,7 @@ var (
 	deadLetterFormat    = frame.Format{Kind: 'X', Version: 1}
 	firingFormat        = frame.Format{Kind: 'a', Version: 1}
 	archiveFileFormat   = frame.Format{Kind: 'f', Version: 1}
-	idempotencyFormat   = frame.Format{Kind: 'i', Version: 1}
+	idempotencyFormat   = frame.Format{Kind: 'i', Version: 2}
 	replayJobFormat     = frame.Format{Kind: 'j', Version: 1}
 	apiKeyFormat        = frame.Format{Kind: 'k', Version: 1}
 	tokenBucketFormat   = frame.Format{Kind: 'l', Version: 1}

@@ -49,6 +49,11 @@ var (
 // ProgressInCache is the cache's key for the value of Progress.
 const ProgressInCache = "progress"
 
+// ShareInCache is the cache's key for one slice's share of a unit of work, in one of a ring of slots.
+func ShareInCache(slices, index int, slot int64, unit string) string {
+	return fmt.Sprintf("slices/%d/%d/%d/%s", slices, index, slot, unit)
+}
+
 // Partitions that belong to no generation.
 var (
 	// APIKeys is sorted by key id.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -263,8 +264,10 @@ func TestOneOffsWithLooseUpperBoundsDoNotOutrankTheLeaders(t *testing.T) {
 			events[leader].Item = fmt.Sprintf("leader%d", leader)
 			events[leader].Weight = 2
 		}
-		h.Send(events...)
-		h.Step()
+		for part := range slices.Chunk(events, 500) {
+			h.Send(part...)
+			h.Step()
+		}
 	}
 	for _, query := range []string{"window=1h&k=20", "window=90m&k=20"} {
 		items := h.Top(query).Items

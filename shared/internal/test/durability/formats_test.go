@@ -40,7 +40,7 @@ func formats() map[string]format {
 		"sketch": sketchFormat(), "rows": rowFormat(), "log": logFormat(), "straddle": straddleFormat(), "bucket": bucketFormat(), "list": listFormat(),
 		"generations": generationFormat(), "groups": groupFormat(), "claim": claimFormat(), "set-aside": deadLetterFormat(),
 		"blocklist": blocklistFormat(), "progress": progressFormat(), "settings": settingsFormat(),
-		"event-counts": eventCountsFormat(), "firing": firingFormat(),
+		"event-counts": eventCountsFormat(), "firing": firingFormat(), "columns": columnsFormat(),
 	}
 }
 
@@ -137,6 +137,16 @@ func rowFormat() format {
 	return unkeyed(func(*testing.T) []byte { return rows[1].Append(rows[0].Append(nil)) }, func(t *testing.T, data []byte) {
 		same(row.Decode(nil, data))(t, rows)
 	})
+}
+
+func columnsFormat() format {
+	first := sampleRow(1)
+	second := row.Row{ID: row.ID{Request: first.Request, Position: 8}, Received: first.Received, Time: first.Received, Weight: 1, Board: "default", Item: "a", Producer: "shop"}
+	f := unkeyed(func(*testing.T) []byte { return row.AppendColumnar(nil, []row.Row{first, second}) }, func(t *testing.T, data []byte) {
+		same(row.Decode(nil, data))(t, []row.Row{first, second})
+	})
+	f.since = "v2"
+	return f
 }
 
 func logFormat() format {

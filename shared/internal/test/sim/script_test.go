@@ -45,7 +45,7 @@ func (w *world) storm() {
 		for range 3 {
 			w.after(w.within(w.timing.Tick), pick(w.scheduler,
 				w.reshard, w.rewind, w.rewind, w.postAgain, w.postAgain, w.tick, w.dispatch, w.twinCompactions, w.rarely(w.postHot), w.rarely(w.beginReplay),
-				w.rarely(w.flushCache), w.rarely(w.cacheOutage), func() { w.expire(0.5) }))
+				w.rarely(w.redeploy), w.rarely(w.flushCache), w.rarely(w.cacheOutage), func() { w.expire(0.5) }))
 		}
 		w.round(1 + w.IntN(3))
 	}

@@ -78,6 +78,8 @@ var mustHappen = []string{
 	"readers switch generation", "a row is on the stream twice", "an event id is repeated", "a count is inexact", "a replaced page is deleted",
 	"an outage of the stream", "an outage of the consumer", "an outage of the aggregator", "an outage of the cache", "an outage of the store",
 	"alert busy fires", "alert group fires", "alert spike fires", "a flood is one message", "a message is delivered twice",
+	"ticks of 1 aggregators", "ticks of 3 aggregators", "the number of aggregators changes", "a slice misses its tick", "a slice is late",
+	"a record of version 1", "a record of version 2", "a retry keeps version 1",
 	"answers held to the 20 seconds", "answers with one right total",
 }
 

@@ -76,6 +76,12 @@ func (w *world) append(r stream.Record, of *request) stream.Result {
 	}
 	rows, err := row.Decode(nil, r.Data)
 	w.must(err)
+	w.seen[fmt.Sprint("a record of version ", row.VersionOf(r.Data))]++
+	if row.VersionOf(r.Data) == row.Columnar {
+		w.columnar = true
+	} else if w.columnar && of.began.Before(w.now.Add(-time.Second)) {
+		w.seen["a retry keeps version 1"]++
+	}
 	w.sequence += 1 + w.IntN(9)
 	// Times of arrival may step backwards.
 	arrived := w.now.Add(-w.within(200 * time.Millisecond)).Truncate(time.Millisecond)

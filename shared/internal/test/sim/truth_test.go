@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,6 +13,8 @@ type truth struct {
 	events []*event
 	rows   []*sentRow
 	rowIDs map[row.ID]*sentRow
+	// matched has the request id and index of each event that has a row.
+	matched map[row.ID]bool
 }
 
 // event counts once at most, however often it is sent.
@@ -42,16 +45,27 @@ func (w *world) written(r row.Row, of *request) *sentRow {
 		w.seen["a row is on the stream twice"]++
 		return known
 	}
-	e := of.events[r.Position]
+	e := w.eventOf(r, of)
 	if e.Time == 0 {
 		e.Time = r.Received
-	}
-	if w.rowIDs == nil {
-		w.rowIDs = map[row.ID]*sentRow{}
 	}
 	sent := &sentRow{Row: r, event: e}
 	w.rowIDs[r.ID], w.rows, e.copies = sent, append(w.rows, sent), append(e.copies, sent)
 	return sent
+}
+
+// eventOf finds the first of a request's events that a row can stand for, and that no other row of that attempt does.
+func (w *world) eventOf(r row.Row, of *request) *event {
+	for i, e := range of.events {
+		place := row.ID{Request: r.Request, Position: uint32(i)}
+		same := e.Board == r.Board && e.Item == r.Item && e.Group == r.Group && e.ID == r.EventID && e.Weight == r.Weight
+		if same && cmp.Or(e.Time, r.Received) == r.Time && !w.matched[place] {
+			w.matched[place] = true
+			return e
+		}
+	}
+	w.fail(3, "the stream has the row %+v, which no event of its request is left to stand for", r)
+	return of.events[0]
 }
 
 func (w *world) accepted(r *request, n int) {

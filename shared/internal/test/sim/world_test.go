@@ -7,13 +7,16 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/topk/topk/shared/internal/app/service"
 	"github.com/topk/topk/shared/internal/backend/cache/memcache"
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/backend/store/memstore"
+	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/services/alerts"
+	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -46,8 +49,11 @@ type world struct {
 	// untrimmed means that every sketch fits its budget.
 	untrimmed bool
 	// skew is the most by which a process's clock is wrong.
-	skew     time.Duration
-	sabotage sabotage
+	skew time.Duration
+	// scheduleSkew is that of the function that dates the ticks.
+	scheduleSkew time.Duration
+	aggregators  int
+	sabotage     sabotage
 
 	store    *memstore.Store
 	expiries map[store.Key]time.Time
@@ -55,8 +61,10 @@ type world struct {
 	// shards are all there have been, and open those that take records, in order of hash key.
 	shards, open []*shard
 	sequence     int
-	processes    []*process
-	down         part
+	// columnar means that the stream has had such a record.
+	columnar  bool
+	processes []*process
+	down      part
 	// calmSince is from when nothing has gone wrong, or zero while things do.
 	calmSince time.Time
 
@@ -95,6 +103,12 @@ func newWorld(ctx context.Context, seed uint64, sabotage sabotage) *world {
 	w.timing.SaveEvery, w.timing.MemoryBytes = pick(s, 20*time.Second, time.Minute), pick(s, 256<<10, 16<<20, 16<<20)
 	w.settings = w.chooseSettings()
 	w.bodies = map[string]string{}
+	w.rowIDs, w.matched = map[row.ID]*sentRow{}, map[row.ID]bool{}
+	w.scheduleSkew = w.within(2*w.skew) - w.skew
+	w.chooseAggregators()
+	if w.chance(0.6) {
+		w.startUpgraded()
+	}
 	w.chooseItems()
 	w.createStream()
 	return w
@@ -186,25 +200,77 @@ func (w *world) living(role part, busy bool) []*process {
 	return found
 }
 
-// tick runs an aggregator, and then checks some responses.
+// tick runs every aggregator's slice of one tick, and then checks some responses.
+// Their messages arrive in any order, and under faults some are lost or late.
 func (w *world) tick() {
 	if w.down == theAggregator {
 		w.ask(w.someQueries())
 		return
 	}
-	if len(w.living(theAggregator, true)) > 0 {
+	due := w.now.Add(w.scheduleSkew)
+	running := 0
+	ended := func() {
+		running--
+		if running == 0 {
+			w.ask(w.someQueries())
+		}
+	}
+	w.seen[fmt.Sprintf("ticks of %d aggregators", w.aggregators)]++
+	for index := range w.aggregators {
+		slice := generation.Slice{Index: index, Count: w.aggregators}
+		delay := w.within(200 * time.Millisecond)
+		switch {
+		case slice.Whole():
+			delay = 0
+		case w.chance(w.faultRate):
+			w.record("a slice misses its tick", "")
+			continue
+		case w.chance(w.faultRate * 2):
+			w.record("a slice is late", "")
+			delay = w.within(2 * w.timing.Tick)
+		}
+		running++
+		w.later(delay, func() { w.tickSlice(slice, due, ended) })
+	}
+}
+
+func (w *world) tickSlice(slice generation.Slice, due time.Time, ended func()) {
+	role := theAggregator + part(strings.Repeat("'", slice.Index))
+	if len(w.living(role, true)) > 0 {
 		w.record("aggregators overlap", "")
 	}
-	w.invoke(theAggregator, func(p *process) {
-		ticked := p.Aggregator.Tick(w.ctx)
+	w.invoke(role, func(p *process) {
+		ticked := p.Aggregator.TickSlice(w.ctx, slice, due)
 		if p.crashed {
 			return
 		}
 		w.succeeded(p, ticked)
-		w.seen["ticks"]++
-		w.ask(w.someQueries())
+		ended()
 		if compacted := p.Aggregator.Compact(w.ctx); !p.crashed {
 			w.succeeded(p, compacted)
 		}
 	})
+}
+
+func (w *world) chooseAggregators() { w.aggregators = pick(w.scheduler, 1, 1, 2, 3) }
+
+// redeploy changes the number of aggregators.
+func (w *world) redeploy() {
+	before := w.aggregators
+	w.chooseAggregators()
+	if w.aggregators != before {
+		w.record("the number of aggregators changes", "")
+	}
+}
+
+// startUpgraded makes the store one that the first release created, so that ingest changes format during the run.
+func (w *world) startUpgraded() {
+	w.timing.FormatDelay = pick(w.scheduler, 15*time.Second, 40*time.Second, 10*time.Minute)
+	_, err := generation.Ensure(w.ctx, w.store, w.settings)
+	w.must(err)
+	_, err = generation.Update(w.ctx, w.store, func(set *generation.Set) error {
+		set.ColumnarFrom = 0
+		return nil
+	})
+	w.must(err)
 }

@@ -12,7 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/athena"
 	"github.com/aws/aws-sdk-go-v2/service/athena/types"
 
+	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/wait"
+	"github.com/topk/topk/shared/internal/history/archive"
 )
 
 const (
@@ -28,11 +30,19 @@ const (
 type Engine struct {
 	client              *athena.Client
 	workGroup, database string
+	files               archive.Files
 }
 
-// New does no I/O.
-func New(config aws.Config, workGroup, database string) *Engine {
-	return &Engine{client: athena.NewFromConfig(config), workGroup: workGroup, database: database}
+// New does no I/O. Files is the bucket that the database's tables lie in.
+func New(config aws.Config, workGroup, database string, files archive.Files) *Engine {
+	return &Engine{client: athena.NewFromConfig(config), workGroup: workGroup, database: database, files: files}
+}
+
+// Access is the archive that the engine queries.
+func (e *Engine) Access(st store.Store) archive.Access {
+	access := archive.NewAccess(st, e.files, e, nil)
+	access.Delivered = true
+	return access
 }
 
 // Query runs a SELECT and visits its rows, in which null is empty.
@@ -68,6 +78,16 @@ func (e *Engine) Query(ctx context.Context, sql string, visit func(cells []strin
 
 // errRetryable marks a failure that Athena reports as transient.
 var errRetryable = errors.New("it may succeed if it is run again")
+
+// executeAll runs statements in order, until one fails.
+func (e *Engine) executeAll(ctx context.Context, statements ...string) error {
+	for _, sql := range statements {
+		if _, err := e.execute(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func (e *Engine) execute(ctx context.Context, sql string) (id *string, err error) {
 	if len(sql) > maxQueryBytes {

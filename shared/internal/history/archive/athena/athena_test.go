@@ -1,6 +1,7 @@
 package athena_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/topk/topk/shared/internal/history/archive"
 	"github.com/topk/topk/shared/internal/history/archive/athena"
 	"github.com/topk/topk/shared/internal/model/schema"
 	"github.com/topk/topk/shared/internal/test/testkit/awsfake"
@@ -21,15 +23,19 @@ type object = map[string]any
 // script plays Athena: each poll gets the next status, and the last for ever.
 type script struct {
 	statuses []object
-	pages    [][]string
-	onPoll   func()
+	// pages are the results of a top query, and results those of the others, by the start of their SQL.
+	pages   [][]string
+	results map[string][]string
+	onPoll  func()
+	files   archive.Dir
 
-	mu    sync.Mutex
-	calls []string
+	mu             sync.Mutex
+	calls, queries []string
 }
 
 func (s *script) engine(t *testing.T) *athena.Engine {
-	return athena.New(awsfake.Intercept(t, awsfake.Config("http://127.0.0.1:1"), s.answer), "group", "db")
+	s.files = cmp.Or(s.files, archive.Dir(t.TempDir()))
+	return athena.New(awsfake.Intercept(t, awsfake.Config("http://127.0.0.1:1"), s.answer), "group", "db", s.files)
 }
 
 func (s *script) answer(call *awsfake.Call) awsfake.Response {
@@ -50,14 +56,26 @@ func (s *script) answer(call *awsfake.Call) awsfake.Response {
 	case "GetQueryResults":
 		return s.page(call.Body)
 	}
+	var request struct{ QueryString string }
+	_ = json.Unmarshal(call.Body, &request)
+	s.queries = append(s.queries, request.QueryString)
 	return awsfake.JSON(object{"QueryExecutionId": "q1"})
 }
 
 func (s *script) page(body []byte) awsfake.Response {
 	var request struct{ NextToken string }
 	_ = json.Unmarshal(body, &request)
+	sql, pages := s.queries[len(s.queries)-1], s.pages
+	if !strings.HasPrefix(sql, "SELECT period_ms") {
+		pages = [][]string{{"header"}}
+	}
+	for start, results := range s.results {
+		if strings.HasPrefix(sql, start) {
+			pages[0] = append(pages[0], results...)
+		}
+	}
 	rows := []object{}
-	for _, row := range s.pages[len(request.NextToken)] {
+	for _, row := range pages[len(request.NextToken)] {
 		var data []object
 		for _, cell := range strings.Split(row, ",") {
 			data = append(data, object{"VarCharValue": cell})
@@ -65,7 +83,7 @@ func (s *script) page(body []byte) awsfake.Response {
 		rows = append(rows, object{"Data": data})
 	}
 	response := object{"ResultSet": object{"Rows": rows}}
-	if len(request.NextToken)+1 < len(s.pages) {
+	if len(request.NextToken)+1 < len(pages) {
 		response["NextToken"] = request.NextToken + "x"
 	}
 	return awsfake.JSON(response)
@@ -115,13 +133,13 @@ func TestFailures(t *testing.T) {
 	}{
 		"bad SQL":        {[]object{{"State": "FAILED", "StateChangeReason": "TABLE_NOT_FOUND"}}, "q1 ended as FAILED: TABLE_NOT_FOUND", "Start Get"},
 		"the scan limit": {[]object{{"State": "CANCELLED", "StateChangeReason": "Bytes scanned limit was exceeded"}}, "scan_limit_gb", "Start Get"},
-		"a passing one":  {[]object{transient, {"State": "SUCCEEDED"}}, "<nil>", "Start Get Start Get"},
+		"a passing one":  {[]object{transient, {"State": "SUCCEEDED"}}, "<nil>", "Start Get Start Get Get"},
 		"a lasting one":  {[]object{transient}, "internal", "Start Get Start Get Start Get"},
 		"a refused poll": {[]object{nil}, "AccessDenied", "Start Get Stop"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &script{statuses: tc.statuses}
-			if err := s.engine(t).StoreDay(t.Context(), time.Now(), false); !strings.Contains(fmt.Sprint(err), tc.says) {
+			if err := s.engine(t).Repeats(t.Context(), time.Now(), nil); !strings.Contains(fmt.Sprint(err), tc.says) {
 				t.Errorf("got %v, want %q", err, tc.says)
 			}
 			s.want(t, tc.calls)

@@ -14,8 +14,16 @@ import (
 )
 
 func (e *Engine) Top(ctx context.Context, q schema.Query) ([]archive.List, error) {
+	marks, err := e.watermarks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spans, err := e.arrivals(ctx, marks, q)
+	if err != nil {
+		return nil, err
+	}
 	var lists []archive.List
-	err := e.Query(ctx, schema.TopSQL(q), func(cells []string) error {
+	err = e.Query(ctx, schema.TopSQL(marks, q, spans), func(cells []string) error {
 		c := reader{cells: cells}
 		period, group, item, count, total := c.integer(), c.text(), c.text(), c.count(), c.count()
 		if n := len(lists); n == 0 || lists[n-1].Period != period || lists[n-1].Group != group {
@@ -29,11 +37,6 @@ func (e *Engine) Top(ctx context.Context, q schema.Query) ([]archive.List, error
 		return nil, err
 	}
 	return lists, nil
-}
-
-func (e *Engine) StoreDay(ctx context.Context, day time.Time, dedupe bool) error {
-	_, err := e.execute(ctx, schema.StoreDaySQL(day, dedupe))
-	return err
 }
 
 func (e *Engine) Repeats(ctx context.Context, before time.Time, visit func(received int64, id row.ID) error) error {
@@ -75,6 +78,17 @@ func (r *reader) integer() int64 {
 	n, err := strconv.ParseInt(r.next(), 10, 64)
 	r.fail(err)
 	return n
+}
+
+// day is zero for an empty cell.
+func (r *reader) day() time.Time {
+	cell := r.next()
+	if cell == "" {
+		return time.Time{}
+	}
+	day, err := time.Parse(time.DateOnly, cell)
+	r.fail(err)
+	return day
 }
 
 // count saturates, as ParseUint does when it reports a range error.

@@ -2,13 +2,14 @@ package row
 
 import (
 	"encoding/base64"
+	"errors"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Append writes the row as a JSON object with no newline: Firehose takes a record's objects back to back.
-// It leaves out defaults. Only the attributes come from the table, because a call for each field slows ingest by a sixth.
+// Append writes the row in version 1, as a JSON object with no newline: Firehose takes a record's objects back to back.
+// It leaves out defaults. Its bytes must never change, because a retry's are compared with those of its first attempt.
 func (r *Row) Append(b []byte) []byte {
 	b = append(b, `{"r":"`...)
 	b = append(base64.RawURLEncoding.AppendEncode(b, r.Request[:]), '"')
@@ -44,4 +45,35 @@ func appendText(b []byte, key byte, text string) []byte {
 	}
 	b, _ = jsontext.AppendQuote(append(b, ',', '"', key, '"', ':'), text) // Only invalid UTF-8 fails, and a Row has none.
 	return b
+}
+
+func (d *decoder) perRow(rows []Row) ([]Row, error) {
+	for first := true; first || d.rest != ""; first = false {
+		rows = append(rows, Blank)
+		if err := d.row(&rows[len(rows)-1]); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+func (d *decoder) row(r *Row) error {
+	named := false
+	for opener := byte('{'); d.err == nil; opener = ',' {
+		s := d.rest
+		if opener == ',' && s != "" && s[0] == '}' {
+			d.rest = s[1:]
+			if !named {
+				return errors.New("the row lacks its id")
+			}
+			return r.Finish()
+		}
+		if len(s) < 6 || s[0] != opener || s[1] != '"' || s[3] != '"' || s[4] != ':' {
+			return errSyntax
+		}
+		d.rest = s[5:]
+		named = named || s[2] == KeyRequest
+		d.field(r, s[2])
+	}
+	return d.err
 }

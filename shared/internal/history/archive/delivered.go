@@ -1,0 +1,69 @@
+package archive
+
+import (
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/topk/topk/shared/internal/model/row"
+	"github.com/topk/topk/shared/internal/model/schema"
+)
+
+// StreamRecord is the rows of one stream record.
+type StreamRecord struct {
+	Version int
+	Rows    []row.Row
+}
+
+// WriteDelivered writes records as Firehose does: a Parquet row for each JSON object, compressed with gzip.
+// SQL detects duplicates by whole Parquet rows, so every copy of a record in S3 must have this shape.
+func WriteDelivered(w io.Writer, records []StreamRecord) error {
+	out := parquet.NewWriter(w, schemaOf(schema.RecordsTable, schema.RecordColumns()), parquet.Compression(&parquet.Gzip), parquet.DataPageVersion(1))
+	for _, record := range records {
+		var objects []parquet.Row
+		if record.Version == row.Columnar {
+			objects = append(objects, deliveredRow(row.ColumnsOf(record.Rows), record.Rows))
+		} else {
+			for _, r := range record.Rows {
+				objects = append(objects, deliveredRow(row.Columns{Shared: r}, nil))
+			}
+		}
+		if _, err := out.WriteRows(objects); err != nil {
+			return err
+		}
+	}
+	return out.Close()
+}
+
+// deliveredRow has the columns of schema.RecordColumns. Rows is nil for an object of version 1.
+func deliveredRow(c row.Columns, rows []row.Row) parquet.Row {
+	values := make(parquet.Row, len(row.Fields))
+	for i := range row.Fields {
+		fill(values[i:i+1], []row.Row{c.Shared}, &row.Fields[i], i)
+		if row.Fields[i].Key == row.KeyVersion && rows != nil {
+			values[i] = integerValue(row.Columnar, i)
+		}
+	}
+	for i, f := range row.ArrayFields {
+		column := len(row.Fields) + i
+		if !slices.Contains(c.Arrays, f) {
+			values = append(values, parquet.NullValue().Level(0, 0, column))
+			continue
+		}
+		for n := range rows {
+			values = append(values, element(f, &rows[n], &c.Shared).Level(min(n, 1), elementLevel, column))
+		}
+	}
+	return values
+}
+
+// elementLevel is the definition level of an element of an optional list.
+const elementLevel = 2
+
+func element(f *row.Field, r, shared *row.Row) parquet.Value {
+	if f.Text != nil {
+		return parquet.ByteArrayValue([]byte(*f.Text(r)))
+	}
+	return parquet.Int64Value(f.Get(r) - f.Get(shared))
+}
