@@ -15,7 +15,7 @@ const aggregatorTimeout = 5 * time.Minute
 
 // addAggregators returns the first. Each has a function of its own, since one function would hand slices
 // to its instances at random, and they would lose their cached buckets.
-func (s *Service) addAggregators(cache *cache, tick awslambda.Function) awslambda.Function {
+func (s *Service) addAggregators(cache *cache, tick, reader awslambda.Function) awslambda.Function {
 	var functions []awslambda.Function
 	var queues []string
 	for i := range max(s.settings.AWS.Aggregators, 1) {
@@ -32,6 +32,8 @@ func (s *Service) addAggregators(cache *cache, tick awslambda.Function) awslambd
 			cache:       cache,
 		})
 		s.allowTable(fn, writeTable...)
+		// In an upgrade, the reader must know the formats that compaction writes.
+		after(fn, reader)
 		// The overlap is the least that Lambda allows. Overlapping runs are harmless, but each instance loads the buckets anew.
 		queue := s.addTickQueue(tick, tickQueueSpec{id: "Ticks" + suffix, target: fn, timeout: aggregatorTimeout, overlap: 2})
 		functions = append(functions, fn)

@@ -77,7 +77,7 @@ func New(scope constructs.Construct, id string, props Props) (*Service, error) {
 	s.addCDN(api)
 	consumer := s.newConsumer()
 	tick := s.newTick()
-	aggregator := s.addAggregators(cache, tick)
+	aggregator := s.addAggregators(cache, tick, api.reader)
 	s.addAlerts(tick)
 	s.addAlarms(api)
 	s.addArchive()

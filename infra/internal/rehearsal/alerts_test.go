@@ -74,7 +74,7 @@ func TestIntegrationAlertsAreDelivered(t *testing.T) {
 	c.startSecretsManager(map[string]string{"prod/hook": address, "SIGNING": secret})
 	published := c.startSNS()
 	alerts := c.function("Alerts")
-	dispatch := func() error { return c.tickFunction(alerts) }
+	dispatch := func() error { return c.tickFunctions(alerts.ID) }
 
 	c.post(t, "", []event{{ItemID: "東京", Weight: 9}, {ItemID: "quiet", Weight: 5}})
 	c.eventually(t, func() error {

@@ -16,14 +16,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	diff "github.com/google/go-cmp/cmp"
 
 	"github.com/topk/topk/infra/internal/synth"
 	"github.com/topk/topk/shared/client"
-	"github.com/topk/topk/shared/deploy"
-	"github.com/topk/topk/shared/settings"
 )
 
 const day = 24 * time.Hour
@@ -35,6 +35,7 @@ boards:
   default: {windows: [all]}
   movies: {windows: [all]}
   retail: {windows: [all], max_groups: 0}
+  live: {windows: [all]}
   clicks: {windows: [all], dedupe: true, max_age: 2d}
 aws: {archive: {first_day: %s}, memory_mb: {max: 512}}
 `
@@ -45,11 +46,13 @@ type archived struct {
 	firehose *firehose
 	trino    *trino
 	boards   map[string][]event
+	// pastDay is the day of the events of board live.
+	pastDay time.Time
 }
 
 func TestIntegrationArchiveInTrino(t *testing.T) {
 	c := deployStack(t, fmt.Sprintf(archiveSettings, time.Now().Add(-9*day).UTC().Format(time.DateOnly)))
-	a := &archived{cloud: c, firehose: c.startFirehose(), boards: map[string][]event{}}
+	a := &archived{cloud: c, firehose: c.startFirehose(), boards: map[string][]event{}, pastDay: time.Now().UTC().Add(-4 * day).Truncate(day)}
 	c.startInvoke()
 	a.fill(t)
 	check(t, c.catchUp())
@@ -64,7 +67,7 @@ func TestIntegrationArchiveInTrino(t *testing.T) {
 	t.Run("a replay takes its repeated event ids from Athena", a.checkReplay)
 	t.Run("the audit raises its alarm on damage", a.checkAlarm)
 	t.Run("doctor queries the archive", a.checkDoctor)
-	t.Run("a bound on arrival_hour prunes", a.checkPruning)
+	t.Run("a query of a past day reads only that day", a.checkPruning)
 }
 
 // fill sends the real streams as if over two days, so that every day of events has late ones.
@@ -95,6 +98,13 @@ func (a *archived) fill(t *testing.T) {
 		for i, delay := range []time.Duration{-time.Hour, 0, time.Hour, 2 * time.Hour} {
 			check(t, a.firehose.deliver([]types.Record{records[i], records[i+1], records[len(records)-1]}, age, delay))
 		}
+	}
+	// Most events are on the day of their arrival, and some come a day late.
+	for _, late := range []time.Duration{0, day} {
+		e := event{ItemID: "timely", Weight: 1 + uint64(late/day), Timestamp: a.pastDay.Add(time.Hour).UnixMilli()}
+		a.post(t, "board=live", []event{e})
+		check(t, a.firehose.deliver(a.firehose.take(), time.Since(a.pastDay.Add(late+2*time.Hour)), 0))
+		a.boards["live"] = append(a.boards["live"], e)
 	}
 	// In the archive, an id claimed for two days is sent every 30 hours, so it counts every other time.
 	// The consumer sees them all at once, so they lie outside the audited span.
@@ -153,9 +163,11 @@ func (a *archived) dailyCounts() (rows [][]string) {
 	return rows
 }
 
+const dailyFromEvents = `SELECT date(event_time), board, group_name, item_id, sum(weight) FROM events WHERE weight > 0
+	GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3 NULLS FIRST, 4`
+
 func (a *archived) checkView(t *testing.T) {
-	a.want(t, `SELECT date(event_time), board, group_name, item_id, sum(weight) FROM events WHERE weight > 0
-		GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3 NULLS FIRST, 4`, a.dailyCounts())
+	a.want(t, dailyFromEvents, a.dailyCounts())
 	newest := slices.MaxFunc(a.boards["default"], func(x, y event) int { return cmp.Compare(x.Timestamp, y.Timestamp) })
 	a.want(t, `SELECT max(event_time), typeof(max(event_time)) FROM events WHERE board = 'default'`,
 		[][]string{{newest.time().Format("2006-01-02 15:04:05.000"), "timestamp(3)"}})
@@ -348,19 +360,37 @@ func (a *archived) checkDoctor(t *testing.T) {
 	})
 }
 
-// checkPruning plants a file that fails any query that opens it. It uses the view of a stack with no dedupe board.
+// checkPruning plants files that fail any query that opens them, before and after a day, once the audit has passed it.
 func (a *archived) checkPruning(t *testing.T) {
-	_, err := a.trino.query("CREATE OR REPLACE VIEW events AS " + deploy.ArchiveOf(settings.Default()).Views[0].SQL)
-	check(t, errors.Join(err, a.firehose.put("Prefix", time.Now().Add(-9*day), []byte("not Parquet"))))
-	if _, err := a.trino.query("SELECT count(*) FROM events"); err == nil {
+	plant := func(folder string) {
+		_, err := s3.NewFromConfig(a.operator()).PutObject(t.Context(), &s3.PutObjectInput{
+			Bucket: &a.firehose.bucket, Key: aws.String(folder + "/planted"), Body: strings.NewReader("not Parquet"),
+		})
+		check(t, err)
+	}
+	date := func(days int) string { return a.pastDay.AddDate(0, 0, days).Format(time.DateOnly) }
+	count := func(where string) string { return "SELECT count(*) FROM events WHERE " + where }
+
+	plant("events/arrival_hour=" + date(-4) + "-00")
+	if _, err := a.trino.query(count("true")); err == nil {
 		t.Error("a query over all time did not open the planted file")
 	}
-	a.want(t, "SELECT count(*) FROM events WHERE board = 'movies' AND arrival_hour >= '"+time.Now().Add(-7*day).UTC().Format(time.DateOnly)+"'",
-		[][]string{cells(len(a.boards["movies"]))})
-	for _, query := range a.stack.OfType("AWS::Athena::NamedQuery") {
-		if _, err := a.trino.query(query.Get("QueryString").String()); err != nil {
-			t.Errorf("%s as it is saved: %v", query.Get("Name"), err)
-		}
+	a.want(t, count("board = 'clicks' AND arrival_hour >= '"+date(-2)+"'"), [][]string{cells(len(a.boards["clicks"]))})
+	var list client.TopList
+	a.exact(t, &list, "--board", "movies", "--from", "2013-06-01", "--to", "2013-06-20")
+	check(t, isExact(list, between(a.boards["movies"], "2013-06-01", "2013-06-20"), 10))
+	a.exact(t, &list, "--board", "live", "--from", date(0), "--to", date(1))
+	check(t, isExact(list, a.boards["live"], 10))
+
+	plant("events/arrival_hour=" + date(1) + "-12")
+	plant("events/arrival_hour=" + time.Now().UTC().Format("2006-01-02-15"))
+	plant("daily/received_day=" + date(1))
+	plant("daily/received_day=" + date(2))
+	oneDay := fmt.Sprintf("SELECT item_id, sum(weight) FROM events WHERE board = 'live' AND arrival_hour >= '%s' AND arrival_hour < '%s' GROUP BY 1", date(0), date(1))
+	a.want(t, oneDay, [][]string{{"timely", "1"}})
+	a.want(t, "SELECT item_id, total FROM daily_counts WHERE board = 'live' AND day = DATE '"+date(0)+"'", [][]string{{"timely", "3"}})
+	plan, err := a.trino.query("EXPLAIN " + oneDay)
+	if text := fmt.Sprint(plan); err != nil || !strings.Contains(text, "item_id_list") || strings.Contains(text, "group_name") || strings.Contains(text, "event_id") {
+		t.Errorf("the query does not read just the columns that it names: %v\n%s", err, text)
 	}
-	a.exact(t, new(any), "--window", "7d")
 }

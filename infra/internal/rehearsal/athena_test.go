@@ -57,9 +57,16 @@ func (a *athena) needs(r *http.Request, body []byte) []permission {
 		name, folder := table.Get("TableInput.Name").String(), table.Get("TableInput.StorageDescriptor.Location")
 		glue, sql := arn("glue", "table/"+call.Get("QueryExecutionContext.Database").String()+"/"+name), call.Get("QueryString").String()
 		if strings.Contains(sql, "FROM "+name) {
-			needs = append(needs, permission{"glue:GetTable", glue}, permission{"s3:GetObject", file(folder)})
-		} else if strings.Contains(sql, "INTO "+name) {
+			needs = append(needs, permission{"glue:GetTable", glue})
+		}
+		if strings.Contains(sql, "FROM "+name) && folder.Raw != nil {
+			needs = append(needs, permission{"s3:GetObject", file(folder)})
+		}
+		if strings.Contains(sql, "INTO "+name) {
 			needs = append(needs, permission{"glue:BatchCreatePartition", glue}, permission{"s3:PutObject", file(folder)})
+		}
+		if strings.Contains(sql, "REPLACE VIEW "+name) {
+			needs = append(needs, permission{"glue:UpdateTable", glue})
 		}
 	}
 	return needs

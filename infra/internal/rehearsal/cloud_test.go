@@ -33,12 +33,23 @@ var standIns = []func(*cloud){
 	(*cloud).startCloudFormation,
 }
 
+// deployable is a synthesized stack, and where to find the executable that each placeholder stands for.
+type deployable struct {
+	// name is the stack's.
+	name       string
+	assembly   synth.Assembly
+	executable func(function string) string
+}
+
+func currentBuild(t *testing.T, yaml string) deployable {
+	stack, _ := synth.Stack(t, yaml)
+	return deployable{*stack.StackName(), synth.Finish(t, stack), func(function string) string { return executable(t, function) }}
+}
+
 // cloud is one deployed stack.
 type cloud struct {
 	t *testing.T
-	// name is the stack's.
-	name     string
-	assembly synth.Assembly
+	deployable
 	// stack is the template with every reference resolved. Once functions run, change it only under mu.
 	stack *template.Template
 	// endpoint takes every AWS call, and gateway the API's requests.
@@ -61,12 +72,13 @@ type cloud struct {
 	loseResponse string
 }
 
-// deployStack synthesizes the app with these settings and runs it. The test fails if anything broke a rule meanwhile.
-func deployStack(t *testing.T, yaml string) *cloud {
+// deployStack synthesizes the app with these settings and runs it.
+func deployStack(t *testing.T, yaml string) *cloud { return run(t, currentBuild(t, yaml)) }
+
+// run fails the test at its end if anything broke a rule meanwhile.
+func run(t *testing.T, d deployable) *cloud {
 	t.Helper()
-	c := &cloud{t: t, services: map[string]service{}, functions: map[string]*function{}, calls: map[string]map[string]int{}}
-	stack, _ := synth.Stack(t, yaml)
-	c.name, c.assembly = *stack.StackName(), synth.Finish(t, stack)
+	c := &cloud{t: t, deployable: d, services: map[string]service{}, functions: map[string]*function{}, calls: map[string]map[string]int{}}
 	t.Cleanup(func() {
 		for _, violation := range c.takeViolations() {
 			t.Error(violation)
@@ -79,9 +91,7 @@ func deployStack(t *testing.T, yaml string) *cloud {
 		start(c)
 	}
 	for _, r := range c.stack.OfType("AWS::Lambda::Function") {
-		if r.Get("Runtime").String() == "provided.al2023" {
-			c.functions[r.ID] = c.newFunction(r)
-		}
+		c.addFunction(r)
 	}
 	c.key = c.newKey("rehearsal", "--scope", "admin")
 	return c

@@ -3,10 +3,15 @@
 package rehearsal
 
 import (
+	"encoding/binary"
 	"encoding/json"
+	"hash/crc32"
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
@@ -56,4 +61,23 @@ func leadingKeys(service string, body []byte) []string {
 		return call.Get("ExpressionAttributeValues." + placeholder + ".S").Strings()
 	}
 	return append(call.Get("Item"+key).Strings(), call.Get("Key"+key).Strings()...)
+}
+
+// editJSON changes a framed JSON value in the table, as docs/reference/formats.md describes it.
+func (c *cloud) editJSON(partition, sort string, edit func(map[string]any)) {
+	client, table := dynamodb.NewFromConfig(c.operator()), &c.stack.Find("AWS::DynamoDB::Table", "").ID
+	key := map[string]types.AttributeValue{
+		deploy.TablePartitionKey: &types.AttributeValueMemberS{Value: partition}, deploy.TableSortKey: &types.AttributeValueMemberS{Value: sort},
+	}
+	item := must(client.GetItem(c.t.Context(), &dynamodb.GetItemInput{TableName: table, Key: key})).Item
+	frame := item["v"].(*types.AttributeValueMemberB)
+	body := frame.Value[3 : len(frame.Value)-4]
+	if frame.Value[2] == 1 {
+		body = must(must(zstd.NewReader(nil)).DecodeAll(body, nil))
+	}
+	value := parse(body).Raw.(map[string]any)
+	edit(value)
+	edited := append([]byte{frame.Value[0], frame.Value[1], 0}, must(json.Marshal(value))...)
+	frame.Value = binary.LittleEndian.AppendUint32(edited, crc32.Checksum(edited, crc32.MakeTable(crc32.Castagnoli)))
+	must(client.PutItem(c.t.Context(), &dynamodb.PutItemInput{TableName: table, Item: item}))
 }

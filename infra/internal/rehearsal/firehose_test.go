@@ -57,7 +57,6 @@ func (c *cloud) startFirehose() *firehose {
 	for _, action := range []string{"DescribeStream", "GetShardIterator", "GetRecords", "ListShards"} {
 		check(c.t, c.authorize(source.Get("RoleARN").String(), permission{"kinesis:" + action, arn("kinesis", "stream/"+*c.stream.name)}))
 	}
-	f.readSchema(f.destination.Get("DataFormatConversionConfiguration"))
 	return f
 }
 
@@ -70,7 +69,10 @@ func s3Needs(r *http.Request, _ []byte) []permission {
 	return []permission{{"s3:" + action, "arn:aws:s3:::" + path}}
 }
 
-func (f *firehose) readSchema(conversion template.Value) {
+// reload takes the configuration and the table as they are now, so a deploy changes them.
+func (f *firehose) reload() {
+	f.destination = f.cloud.stack.Find("AWS::KinesisFirehose::DeliveryStream", "").Get("ExtendedS3DestinationConfiguration")
+	conversion := f.destination.Get("DataFormatConversionConfiguration")
 	c, want := f.cloud, conversion.Get("SchemaConfiguration")
 	database, name := want.Get("DatabaseName").String(), want.Get("TableName").String()
 	check(c.t, c.authorize(want.Get("RoleARN").String(), permission{"glue:GetTableVersions", arn("glue", "table/"+database+"/"+name)}))
@@ -79,11 +81,15 @@ func (f *firehose) readSchema(conversion template.Value) {
 		if table.Get("DatabaseName").String() != database || table.Get("TableInput.Name").String() != name {
 			continue
 		}
+		if table.Get("TableInput.TableType").String() != "EXTERNAL_TABLE" {
+			c.violate("Firehose takes its schema from the view %s", name)
+		}
 		for _, column := range table.Get("TableInput.StorageDescriptor.Columns").List() {
 			columns[column.Get("Name").String()] = hiveNode(column.Get("Type").String())
 		}
 	}
 	f.schema = parquet.NewSchema("hive_schema", columns)
+	f.keys = nil
 	for _, field := range f.schema.Fields() {
 		f.keys = append(f.keys, conversion.Get("InputFormatConfiguration.Deserializer.OpenXJsonSerDe.ColumnToJsonKeyMappings."+field.Name()).String())
 	}
@@ -119,6 +125,7 @@ func (f *firehose) deliver(records []types.Record, age, delay time.Duration) err
 	if len(records) == 0 {
 		return nil
 	}
+	f.reload()
 	var file bytes.Buffer
 	compression := f.destination.Get("DataFormatConversionConfiguration.OutputFormatConfiguration.Serializer.ParquetSerDe.Compression")
 	codec := map[string]compress.Codec{"GZIP": &parquet.Gzip, "SNAPPY": &parquet.Snappy}[compression.String()]

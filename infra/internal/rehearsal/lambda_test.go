@@ -36,6 +36,13 @@ type function struct {
 	stop    func()
 }
 
+// addFunction replaces any function with the same id. It ignores those of the CDK's own.
+func (c *cloud) addFunction(r *template.Resource) {
+	if r.Get("Runtime").String() == "provided.al2023" {
+		c.functions[r.ID] = c.newFunction(r)
+	}
+}
+
 // newFunction unpacks the function's own zip, and swaps its placeholder for the executable that it stands for.
 func (c *cloud) newFunction(r *template.Resource) *function {
 	t := c.t
@@ -46,7 +53,7 @@ func (c *cloud) newFunction(r *template.Resource) *function {
 	bootstrap := filepath.Join(f.dir, build.Bootstrap)
 	name := synth.PlaceholderName(must(os.ReadFile(bootstrap)))
 	check(t, os.Remove(bootstrap))
-	check(t, os.Symlink(executable(t, name), bootstrap))
+	check(t, os.Symlink(c.executable(name), bootstrap))
 	t.Cleanup(func() {
 		f.retire()
 		if lines := f.logs(); t.Failed() && len(lines) > 0 {

@@ -117,7 +117,8 @@ func checkSchedule(t *testing.T, c *cloud) {
 		t.Fatalf("the rule runs at %s", rate)
 	}
 	aggregator := c.function("Aggregator")
-	messages, err := c.queueMinute(aggregator)
+	all, err := c.queueMinute()
+	messages := all[aggregator]
 	check(t, err)
 	retention := time.Duration(c.stack.Find("AWS::SQS::Queue", "Ticks").Get("MessageRetentionPeriod").Int()) * time.Second
 	for i, m := range messages {

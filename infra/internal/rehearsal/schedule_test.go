@@ -3,6 +3,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"crypto/md5"
 	"crypto/rand"
 	"errors"
@@ -35,11 +36,15 @@ type message struct {
 func (c *cloud) startSQS() {
 	c.queues = map[string]*queue{}
 	for _, r := range c.stack.OfType("AWS::SQS::Queue") {
-		c.queues[r.ID] = &queue{mapping: c.mappingFrom(c.names(r.ID, "Arn"), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")}
+		c.addQueue(r.ID)
 	}
 	c.services["sqs"] = service{handler: http.HandlerFunc(c.sendMessages), needs: func(r *http.Request, body []byte) []permission {
 		return []permission{{"sqs:" + strings.TrimSuffix(operation(r), "Batch"), arn("sqs", lastPart(parse(body).Get("QueueUrl").String()))}}
 	}}
+}
+
+func (c *cloud) addQueue(id string) {
+	c.queues[id] = &queue{mapping: c.mappingFrom(c.names(id, "Arn"), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")}
 }
 
 // queueOf finds the queue that invokes a function.
@@ -100,33 +105,37 @@ func (c *cloud) fireRule(fn *function) ([]byte, error) {
 	return nil, fmt.Errorf("no enabled rule starts %s", fn.ID)
 }
 
-// queueMinute fires the rule and returns the messages that come of it for a function, soonest first. It drops the others.
-func (c *cloud) queueMinute(fn *function) ([]message, error) {
+// queueMinute fires the rule and returns the messages that come of it, by the function that they are for and soonest first.
+func (c *cloud) queueMinute() (map[*function][]message, error) {
 	if _, err := c.fireRule(c.function("Tick")); err != nil {
 		return nil, err
 	}
-	var messages []message
+	all := map[*function][]message{}
 	for _, q := range c.queues {
-		if taken := q.take(); q == c.queueOf(fn) {
-			messages = taken
+		if messages := q.take(); len(messages) > 0 {
+			slices.SortFunc(messages, func(a, b message) int { return int(a.delay - b.delay) })
+			all[c.function(q.mapping.Get("FunctionName").String())] = messages
 		}
 	}
-	if len(messages) == 0 {
-		return nil, errors.New("the schedule queued no tick")
-	}
-	slices.SortFunc(messages, func(a, b message) int { return int(a.delay - b.delay) })
-	return messages, nil
+	return all, nil
 }
 
-func (c *cloud) tick() error { return c.tickFunction(c.function("Aggregator")) }
+func (c *cloud) tick() error { return c.tickFunctions("Aggregator") }
 
-// tickFunction runs the schedule faster than the clock: it starts a minute and delivers only that minute's first message.
-func (c *cloud) tickFunction(fn *function) error {
-	messages, err := c.queueMinute(fn)
-	if err != nil {
-		return err
+// tickFunctions runs the schedule faster than the clock: it starts a minute, and delivers only that minute's
+// first message to each function with the given text in its id.
+func (c *cloud) tickFunctions(kind string) error {
+	all, err := c.queueMinute()
+	var errs []error
+	for fn, messages := range all {
+		if strings.Contains(fn.ID, kind) {
+			errs = append(errs, c.deliverTick(fn, messages[0]))
+		}
 	}
-	return c.deliverTick(fn, messages[0])
+	if len(errs) == 0 {
+		return cmp.Or(err, errors.New("the schedule queued no tick"))
+	}
+	return errors.Join(errs...)
 }
 
 func (c *cloud) deliverTick(fn *function, m message) error {

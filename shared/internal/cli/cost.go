@@ -10,6 +10,7 @@ import (
 
 	"github.com/topk/topk/shared/internal/cli/cost"
 	"github.com/topk/topk/shared/internal/cli/render"
+	"github.com/topk/topk/shared/settings"
 )
 
 func costCommand() *cobra.Command {
@@ -17,7 +18,7 @@ func costCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "cost --events-per-second N",
-		Short:   "Estimate the shards, lanes, quotas and monthly bill of a load on AWS",
+		Short:   "Estimate the settings, quotas and monthly bill of a load on AWS",
 		Example: "  topk cost --events-per-second 100 --batch 20\n  topk cost --events-per-second 100000 --reads-per-second 10000",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -34,7 +35,11 @@ func costCommand() *cobra.Command {
 	flags.Float64Var(&load.EventsPerSecond, "events-per-second", 0, "the steady rate of events")
 	flags.IntVar(&load.Batch, "batch", 1000, "events in each request")
 	flags.Float64Var(&load.ReadsPerSecond, "reads-per-second", 0, "the steady rate of reads of precomputed lists")
-	flags.IntVar(&load.Groups, "groups", 0, "how many groups are active")
+	flags.Float64Var(&load.ComputedPerSecond, "computed-reads-per-second", 0, "the steady rate of other reads, such as of a custom window")
+	flags.IntVar(&load.Boards, "boards", 1, "how many boards share the events")
+	flags.IntVar(&load.Groups, "groups", 0, "how many groups are active on each board")
+	flags.BoolVar(&load.Dedupe, "dedupe", false, "the boards are dedupe")
+	flags.Float64Var(&load.TopShare, "top-share", cost.DefaultTopShare, "the most frequent item's share of the events, above 0 and up to 1")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	_ = cmd.MarkFlagRequired("events-per-second") // Fails only for a flag that does not exist.
 	return cmd
@@ -43,18 +48,43 @@ func costCommand() *cobra.Command {
 func checkLoad(l cost.Load) error {
 	isRate := func(n float64) bool { return n == 0 || n >= 1e-6 && n <= 1e8 }
 	switch {
-	case !isRate(l.EventsPerSecond) || !isRate(l.ReadsPerSecond):
-		return usagef("--events-per-second and --reads-per-second must be 0, or from 0.000001 to 100000000")
+	case !isRate(l.EventsPerSecond) || !isRate(l.ReadsPerSecond) || !isRate(l.ComputedPerSecond):
+		return usagef("--events-per-second, --reads-per-second and --computed-reads-per-second must be 0, or from 0.000001 to 100000000")
 	case l.Batch < 1 || l.Batch > 1_000_000:
 		return usagef("--batch must be from 1 to 1000000")
 	case l.Groups < 0 || l.Groups > 1_000_000:
 		return usagef("--groups must be from 0 to 1000000")
+	case l.Boards < 1 || l.Boards > 10_000:
+		return usagef("--boards must be from 1 to 10000")
+	case !(l.TopShare > 0 && l.TopShare <= 1):
+		return usagef("--top-share must be above 0 and up to 1, such as 0.2 for an item with a fifth of the events")
 	}
 	return nil
 }
 
+// suggestedSettings has the lanes and shards, and whatever else should not stay at its default.
+func suggestedSettings(s cost.Size) []string {
+	defaults := settings.Default().AWS
+	var suggested []string
+	for _, setting := range []struct {
+		key          string
+		value, usual int
+	}{
+		{"lanes", s.Lanes, 0}, {"aws.shards", s.Shards, 0}, {"aws.aggregators", s.Aggregators, 1},
+		{"aws.memory_mb.consumer", s.ConsumerMB, defaults.MemoryMB.Consumer},
+		{"aws.memory_mb.aggregator", s.AggregatorMB, defaults.MemoryMB.Aggregator},
+		{"aws.memory_mb.reader", s.ReaderMB, defaults.MemoryMB.Reader},
+		{"aws.throttle.rate", s.ThrottleRate, defaults.Throttle.Rate},
+	} {
+		if setting.value != setting.usual {
+			suggested = append(suggested, fmt.Sprintf("%s: %d", setting.key, setting.value))
+		}
+	}
+	return suggested
+}
+
 func printEstimate(w io.Writer, e cost.Estimate) error {
-	fmt.Fprintf(w, "Settings: lanes: %d, aws.shards: %d\n\n", e.Lanes, e.Shards)
+	fmt.Fprintf(w, "Settings: %s\n\n", strings.Join(suggestedSettings(e.Size), ", "))
 	if err := printLines(w, "In the twelfth month", append(e.Lines, cost.Line{Name: "Total", Dollars: e.Total})); err != nil {
 		return err
 	}
@@ -69,7 +99,7 @@ func printEstimate(w io.Writer, e cost.Estimate) error {
 	for _, q := range e.Quotas {
 		advice := ""
 		if q.Need > q.Default {
-			advice = "over the limit"
+			advice = strings.TrimSuffix("over the limit: "+q.Fix, ": ")
 		}
 		rows = append(rows, []string{q.Name, render.Number(int64(q.Need)), render.Number(int64(q.Default)), advice})
 	}

@@ -105,11 +105,12 @@ func TestCostPrintsTheSameInBothForms(t *testing.T) {
 		estimate.Total -= line.Dollars
 	}
 	text := operate(t, 0, "", "cost", "--events-per-second", "1000000", "--reads-per-second", "10000")
-	if estimate.Total > 0.01 || estimate.Total < -0.01 || estimate.Shards != 128 || estimate.Lanes != 16 ||
-		!strings.Contains(text, "lanes: 16, aws.shards: 128") || !regexp.MustCompile(`API Gateway requests a second +11,000 +10,000 +over`).MatchString(text) {
+	if estimate.Total > 0.01 || estimate.Total < -0.01 || estimate.Shards != 32 || estimate.Lanes != 16 ||
+		!strings.Contains(text, "lanes: 16, aws.shards: 32, aws.aggregators: 2") || !regexp.MustCompile(`API Gateway requests a second +11,000 +10,000 +over`).MatchString(text) {
 		t.Errorf("%+v\n%s", estimate, text)
 	}
 	operate(t, 2, "events-per-second", "cost")
 	operate(t, 2, "must be 0, or from", "cost", "--events-per-second", "NaN")
+	operate(t, 2, "--top-share", "cost", "--events-per-second", "1", "--top-share", "20")
 	operate(t, 2, "--batch", "cost", "--events-per-second", "1", "--batch", "0")
 }

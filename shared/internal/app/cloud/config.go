@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/topk/topk/shared/internal/services/consumer"
 )
 
 // stallTimeout ends an attempt on a connection that died while the function was frozen, in time for another.
@@ -22,7 +24,9 @@ func loadAWSConfig(ctx context.Context) (aws.Config, error) {
 		WithDialerOptions(func(d *net.Dialer) { d.Timeout = stallTimeout }).
 		WithTransportOptions(func(t *http.Transport) {
 			t.TLSHandshakeTimeout, t.ResponseHeaderTimeout = stallTimeout, stallTimeout
-			t.MaxIdleConnsPerHost = 64
+			// With fewer, each batch of claims would open connections anew.
+			t.MaxIdleConns = consumer.ClaimWorkers + 64
+			t.MaxIdleConnsPerHost = t.MaxIdleConns
 		})
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))
 	if err != nil {

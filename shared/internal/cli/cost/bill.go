@@ -1,29 +1,20 @@
 package cost
 
 import (
-	"math"
-
 	"github.com/topk/topk/shared/settings"
 )
 
-// Assumptions that only a real account can confirm. Durations are in seconds.
+// Assumptions that only a real account can confirm.
 const (
-	// streamCall and tableCall are round trips to Kinesis and DynamoDB.
-	streamCall, tableCall = 0.020, 0.008
-	readCall              = 0.003
-	// CPU-seconds for a request, for an event at ingest and in the consumer, and for one lane's tick when it is busy.
-	// They are the slower runs of the functions and aggregator benchmarks.
-	requestCPU, ingestCPU, consumerCPU, busyTickCPU = 0.8e-3, 4e-6, 2e-6, 0.5
 	// archiveBytes is an event in Parquet, and dailyBytes a row of daily_counts.
-	archiveBytes, dailyBytes = 11, 10
-	// auditScans is how many times the nightly audit reads each archived byte.
-	auditScans              = 3
+	archiveBytes, dailyBytes = 9, 10
+	// keyRotation is how often Kinesis calls KMS for each set of credentials that uses the stream, in seconds.
+	keyRotation             = 300
 	receiptBytes, listBytes = 250, 1400
 	// The stack's alarms, and its metrics that have data in every hour when busy and when idle.
 	alarms, busyMetrics, idleMetrics = 15, 4, 2.5
 	// queueRequests is a tick queue's requests a second, most of them Lambda's polls.
 	queueRequests = 0.5
-	oneCoreMB     = 1769
 	billedMonth   = 12
 )
 
@@ -31,13 +22,6 @@ const (
 type Line struct {
 	Name    string  `json:"name"`
 	Dollars float64 `json:"dollars"`
-}
-
-// Quota is an account's limit that the load draws on.
-type Quota struct {
-	Name    string  `json:"name"`
-	Need    float64 `json:"need"`
-	Default float64 `json:"default"`
 }
 
 // Estimate is the twelfth month of a steady load, when a year of history is stored.
@@ -60,29 +44,42 @@ func For(l Load) Estimate {
 	e := Estimate{Load: l, Size: SizeFor(l), Unconfirmed: []string{
 		"the prices (us-east-1, no free tier, mostly from secondary sources)",
 		"how long each function runs, which depends on AWS's latencies and Graviton's speed",
-		"that Firehose bills a packed record once, and not each row in it as 5 KB",
+		"that Firehose converts array columns as its documentation says",
 		"the size of Firehose's Parquet files, and what Athena scans of them",
 	}}
 	plain := l
 	plain.Groups = 0
-	m := newModel(plain, SizeFor(plain), billedMonth*month)
+	plain.Dedupe = false
+	m := sized(plain)
 	e.Lines = m.lines()
 	e.Total = sum(e.Lines)
 	if l.EventsPerSecond > 0 {
 		e.PerMillionEvents = e.Total / millions(l.EventsPerSecond)
 	}
-	whole := newModel(l, e.Size, m.age)
+	grouped := plain
+	grouped.Groups = l.Groups
+	deduped := grouped
+	deduped.Dedupe = true
+	dedupe := "If the board is dedupe"
+	if l.Dedupe {
+		dedupe = "Dedupe"
+	}
+	whole := sized(l)
 	e.Apart = []Line{
-		{"Reads", m.readsCost()},
-		{"Groups", sum(whole.lines()) - e.Total},
+		{"Reads", whole.readsCost()},
+		{"Groups", sum(sized(grouped).lines()) - e.Total},
 		{"If every request has an Idempotency-Key", millions(l.requests())*priceMillionWrites +
-			lambda(l.requests(), tableCall, memory.Ingest) - lambda(l.requests(), 0, 0)},
-		{"If the board is dedupe", millions(l.EventsPerSecond)*priceMillionWrites + l.EventsPerSecond*7*day*(keyBytes+120)/gb*priceTableGB},
+			lambda(l.requests(), TableCall, memory.Ingest) - lambda(l.requests(), 0, 0)},
+		{dedupe, sum(sized(deduped).lines()) - sum(sized(grouped).lines())},
 		{"If there are alerts", alertsCost()},
+		{"Computed reads", whole.computedCost()},
+		{"If the stream is on-demand", max(whole.onDemandCost()-whole.streamCost(), 0)},
 	}
 	e.Quotas = whole.quotas()
 	return e
 }
+
+func sized(l Load) model { return newModel(l, SizeFor(l), billedMonth*month) }
 
 func sum(lines []Line) (total float64) {
 	for _, line := range lines {
@@ -101,35 +98,31 @@ func lambda(perSecond, seconds float64, memoryMB int) float64 {
 	return millions(perSecond)*priceMillionInvoke + perSecond*month*seconds*float64(memoryMB)/1024*priceGBSecond
 }
 
-// onCPU is the wall time of some CPU work, given the share of a core that Lambda allots to the memory size.
-func onCPU(cpuSeconds float64, memoryMB int) float64 {
-	return cpuSeconds * oneCoreMB / float64(memoryMB)
-}
-
 func gateway(perSecond float64) float64 {
 	requests := perSecond * month
 	return (min(requests, httpFirstTier)*priceMillionHTTP + max(requests-httpFirstTier, 0)*priceMillionHTTP2) / 1e6
 }
 
-func (m model) ingestSeconds() float64 {
-	return streamCall + onCPU(requestCPU+ingestCPU*float64(m.Batch), memory.Ingest)
+func (m model) streamCost() float64 {
+	return m.shards*730*priceShardHour + millions(m.usage().putUnits)*priceMillionPuts
 }
 
-func (m model) consumerSeconds(u usage) float64 {
-	if u.records == 0 {
-		return 0
-	}
-	return 4*tableCall + onCPU(consumerCPU*m.EventsPerSecond/m.batches(u.records), memory.Consumer)
+// onDemandCost has two readers, the consumer and Firehose.
+func (m model) onDemandCost() float64 {
+	u := m.usage()
+	return 730*priceStreamHour + gigabytes(u.streamBytes+u.records*kb/2)*priceStreamInGB + 2*gigabytes(u.streamBytes)*priceStreamOutGB
 }
 
-// tickCPU grows with the items in a lane's windows until its sketches are full.
-func (m model) tickCPU() float64 {
-	return m.lanes * busyTickCPU * min(1, math.Log1p(m.EventsPerSecond/m.lanes/10)/math.Log1p(1250))
+// keyCalls are to KMS each second. The stream's writers each have credentials of their own, and its two readers decrypt every writer's keys.
+func (m model) keyCalls() float64 {
+	return 3 * min(max(m.ingestInstances(), 1)*m.shards/keyRotation, m.records())
 }
 
 func (m model) lines() []Line {
 	u := m.usage()
-	archived := gigabytes(m.EventsPerSecond * archiveBytes)
+	// A group's name or a UUID compresses to about half.
+	archived := gigabytes(m.EventsPerSecond * (archiveBytes + (m.rowBytes()-rowBytes)/2))
+	aggregators := float64(m.size.Aggregators)
 	metrics := float64(busyMetrics)
 	if m.EventsPerSecond == 0 {
 		metrics = idleMetrics
@@ -139,49 +132,43 @@ func (m model) lines() []Line {
 	return []Line{
 		{"API Gateway", gateway(m.requests()*units(float64(m.Batch)*60, 512*kb)) + gigabytes(m.requests()*receiptBytes)*priceEgressGB},
 		{"Lambda: ingest", lambda(m.requests(), m.ingestSeconds(), memory.Ingest)},
-		{"Kinesis", m.shards*730*priceShardHour + millions(u.putUnits)*priceMillionPuts},
-		{"Lambda: consumer", lambda(m.batches(u.records), m.consumerSeconds(u), memory.Consumer)},
-		{"Lambda: aggregator", lambda(1/tick, 10*tableCall+onCPU(m.tickCPU(), memory.Aggregator), memory.Aggregator)},
-		{"Ticks: Lambda and SQS", lambda(1.0/60, 0.05, 128) + millions(queueRequests)*priceMillionSQS},
+		{"Kinesis", m.streamCost()},
+		{"KMS", millions(m.keyCalls()) * priceMillionKMS},
+		{"Lambda: consumer", lambda(m.batches(), m.consumerSeconds(), m.size.ConsumerMB)},
+		{"Lambda: aggregator", lambda(aggregators/tick, m.aggregatorSeconds(), m.size.AggregatorMB)},
+		{"Ticks: Lambda and SQS", lambda(1.0/60, 0.05, 128) + millions(aggregators*queueRequests)*priceMillionSQS},
 		{"DynamoDB: writes", millions(u.writes()) * priceMillionWrites},
 		{"DynamoDB: reads", millions(u.reads) * priceMillionReads},
 		{"DynamoDB: storage and backups", u.tableBytes / gb * priceTableGB},
 		{"ElastiCache", 0.1*730*priceCacheGBHour + millions(u.ecpu)*priceMillionECPU},
 		{"Firehose", gigabytes(u.firehoseBytes) * priceFirehoseGB},
 		{"S3", archived*(priceS3GB+2*priceS3CoolGB+(billedMonth-3)*priceS3ColdGB) + daily*priceS3GB + files*month/1000*priceThousandS3Put},
-		{"Audit: Athena and Lambda", archived*auditScans/1024*priceAthenaTB + lambda(1.0/day, 120, 1024)},
-		{"CloudWatch", metrics*priceMetric + alarms*priceAlarm + priceDashboard + gigabytes((1+m.requests()*m.ingestSeconds())*400/tick)*priceLogGB},
+		// The audit reads the last day and some hours for each board, and the day once more for its totals.
+		{"Audit: Athena and Lambda", archived*(1.5*m.boards()+1.5)/1024*priceAthenaTB + lambda(1.0/day, 120, 1024)},
+		{"CloudWatch", metrics*priceMetric + alarms*priceAlarm + priceDashboard + gigabytes((aggregators+m.requests()*m.ingestSeconds())*400/tick)*priceLogGB},
 	}
 }
-
-// readerMB lets each lane's log reach its full length. With less, compaction is more frequent than the model has it.
-func (m model) readerMB() int { return max(memory.Reader, 128*int(m.lanes)) }
 
 // readsCost assumes precomputed lists of ten. Each reader fetches a list every second, and its blocklist and generation every five.
 func (m model) readsCost() float64 {
 	fetches := min(m.ReadsPerSecond, 1+2*m.ReadsPerSecond*readCall)
-	return gateway(m.ReadsPerSecond) + lambda(m.ReadsPerSecond, readCall, m.readerMB()) + gigabytes(m.ReadsPerSecond*listBytes)*priceEgressGB +
+	return gateway(m.ReadsPerSecond) + lambda(m.ReadsPerSecond, readCall, m.size.ReaderMB) + gigabytes(m.ReadsPerSecond*listBytes)*priceEgressGB +
 		millions(fetches*(m.lanes+1)*laneCandidateBytes)*priceMillionECPU + millions(fetches*2/5)*priceMillionReads
+}
+
+// computedCost assumes that no two queries are alike. Each reader that computes any also follows every lane's log.
+func (m model) computedCost() float64 {
+	log := m.log()
+	followers := min(max(m.readerInstances(), 1), m.ComputedPerSecond*m.compaction())
+	reads := followers*log.entries*log.bytes/(4*kb) + min(m.ComputedPerSecond, followers)*2*m.lanes
+	return gateway(m.ComputedPerSecond) + lambda(m.ComputedPerSecond, m.computedSeconds(), m.size.ReaderMB) +
+		gigabytes(m.ComputedPerSecond*listBytes)*priceEgressGB + millions(reads)*priceMillionReads
 }
 
 // alertsCost is the alerts function's ticks, each of which reads the log of firings and reports one metric.
 // It leaves out secrets and deliveries.
 func alertsCost() float64 {
 	const memoryMB = 256
-	return lambda(1/tick, tableCall+onCPU(requestCPU, memoryMB), memoryMB) + millions(queueRequests)*priceMillionSQS +
+	return lambda(1/tick, TableCall+onCPU(requestCPU, memoryMB), memoryMB) + millions(queueRequests)*priceMillionSQS +
 		millions(1/tick)*priceMillionReads + priceMetric + priceAlarm + gigabytes(400/tick)*priceLogGB
-}
-
-func (m model) quotas() []Quota {
-	u := m.usage()
-	concurrency := headroom*(m.requests()*m.ingestSeconds()+m.ReadsPerSecond*readCall) + m.shards + 3
-	return []Quota{
-		{"API Gateway requests a second", math.Ceil(m.requests() + m.ReadsPerSecond), 10_000},
-		// Lambda also caps requests a second at ten times this quota.
-		{"Lambda concurrency", math.Ceil(max(concurrency, (m.requests()+m.ReadsPerSecond)/10)), 1000},
-		{"Kinesis shards", m.shards, 1000},
-		{"DynamoDB write units a second", math.Ceil(u.writes()), 40_000},
-		{"Aggregator memory in MB", max(float64(memory.Aggregator), oneCoreMB*math.Ceil(2*m.tickCPU()/tick)), 10_240},
-		{"Reader memory in MB", float64(m.readerMB()), 10_240},
-	}
 }

@@ -2,32 +2,31 @@ package cost
 
 import (
 	"math"
+	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/topk/topk/shared/settings"
 )
 
 // metered gives the model's usage under the meter's names.
 func (u usage) metered() map[string]float64 {
 	return map[string]float64{
 		"records": u.records, "stream bytes": u.streamBytes, "put units": u.putUnits, "firehose bytes": u.firehoseBytes,
-		"write log": u.logWrites, "write bucket": u.bucketWrites, "write lists": u.listWrites, "write other": u.positionWrites,
+		"write log": u.logWrites, "write bucket": u.bucketWrites, "write lists": u.listWrites, "write other": u.positionWrites, "write claim": u.claimWrites,
 		"read": u.reads, "ecpu": u.ecpu,
 	}
 }
 
 // hold fails if the model is more than a tenth under what was metered, or more than half over.
-// One lane that was metered alone stands for each lane of a load in proportion to its events.
+// One shard that was consumed alone stands for each of them, in the table.
 func hold(t testing.TB, r *rig, age time.Duration, got map[string]float64, names ...string) {
 	t.Helper()
-	load := r.load
-	if r.oneLane {
-		load.EventsPerSecond = got["events"] * float64(r.lanes)
-		load.Batch = int(load.EventsPerSecond / r.load.requests())
-	}
-	want := newModel(load, SizeFor(r.load), age.Seconds()).usage().metered()
+	want := newModel(r.load, SizeFor(r.load), age.Seconds()).usage().metered()
 	for _, name := range names {
-		if r.oneLane {
-			want[name] /= float64(r.lanes)
+		if r.oneShard && (strings.HasPrefix(name, "write") || name == "read") {
+			want[name] /= float64(len(r.shards))
 		}
 		t.Logf("%-14s metered %11.2f a second, modelled %11.2f", name, got[name], want[name])
 		if want[name] < 0.9*got[name] || want[name] > 1.5*got[name] {
@@ -61,10 +60,77 @@ func TestTheModelOfGroups(t *testing.T) {
 	hold(t, r, time.Hour, r.run(time.Hour), append(streamUse, "write bucket")...)
 }
 
+func TestTheModelOfSeveralDedupeBoards(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Load{EventsPerSecond: 100, Batch: 20, Boards: 4, Dedupe: true})
+	r.compactOnly = true
+	hold(t, r, 30*time.Minute, r.run(30*time.Minute), append(streamUse, "write bucket", "write claim")...)
+}
+
+// The second item of Zipf 1.0 may share a range with the first, or not.
+func TestTheHottestShardFits(t *testing.T) {
+	for _, load := range []Load{{EventsPerSecond: 100_000, Batch: 1000}, {EventsPerSecond: 1e6, Batch: 1000}, {EventsPerSecond: 1e6, Batch: 10_000}} {
+		r := newRig(t, load)
+		const events = 300_000
+		for range events / load.Batch {
+			r.post()
+		}
+		ranges := load.ranges(SizeFor(load).Lanes)
+		most := 0.0
+		for shards := range slices.Chunk(r.shards, len(r.shards)/ranges) {
+			bytes := 0.0
+			for _, d := range slices.Concat(shards...) {
+				bytes += float64(len(d.Data))
+			}
+			most = max(most, bytes*load.EventsPerSecond/events/float64(len(shards))/mb)
+		}
+		if most > 1/headroom || most < 0.4 {
+			t.Errorf("%+v: each shard of the hottest range takes %.2f MiB/s", load, most)
+		}
+	}
+}
+
+func TestSizesFollowWhatStrainsTheStack(t *testing.T) {
+	base := Load{EventsPerSecond: 100_000, Batch: 1000}
+	plain := SizeFor(base)
+	for name, c := range map[string]struct {
+		change func(*Load)
+		grows  func(Size) int
+	}{
+		"a hot item": {func(l *Load) { l.TopShare = 0.5 }, func(s Size) int { return s.Shards }},
+		"dedupe":     {func(l *Load) { l.Dedupe = true }, func(s Size) int { return s.Shards * s.ConsumerMB / 20 }},
+		"boards":     {func(l *Load) { l.Boards = 4 }, func(s Size) int { return s.Aggregators }},
+		"groups":     {func(l *Load) { l.Groups = 10_000 }, func(s Size) int { return min(s.Aggregators*1024, s.ReaderMB) }},
+	} {
+		load := base
+		c.change(&load)
+		if size := SizeFor(load); c.grows(size) <= c.grows(plain) {
+			t.Errorf("%s: got %+v, and %+v without", name, size, plain)
+		}
+	}
+}
+
+func TestALimitThatNoSettingsMeetIsNamed(t *testing.T) {
+	over := func(load Load) (names []string) {
+		for _, q := range For(load).Quotas {
+			if q.Need > q.Default && q.Fix != "" {
+				names = append(names, q.Name)
+			}
+		}
+		return names
+	}
+	if names := over(Load{EventsPerSecond: 1e6, Batch: 1000}); names != nil {
+		t.Errorf("a million events a second pass %q", names)
+	}
+	if names := over(Load{EventsPerSecond: 1e6, Batch: 1000, ComputedPerSecond: 1000}); !slices.Contains(names, "Read units on one lane's log") {
+		t.Errorf("with 1,000 computed reads a second, they pass %q", names)
+	}
+}
+
 func TestCostFollowsTraffic(t *testing.T) {
 	idle, small := For(Load{Batch: 20}), For(Load{EventsPerSecond: 100, Batch: 20, Groups: 10_000})
 	large := For(Load{EventsPerSecond: 100_000, Batch: 1000})
-	if idle.Total > 30 || small.Total > 60 || large.PerMillionEvents > 0.01 {
+	if idle.Total > 30 || small.Total > 60 || large.PerMillionEvents > 0.0055 {
 		t.Errorf("$%.2f idle, $%.2f at 100 events/s, $%.4f a million at 100,000/s", idle.Total, small.Total, large.PerMillionEvents)
 	}
 	if groups := small.Apart[1]; groups.Name != "Groups" || groups.Dollars <= 0 || groups.Dollars > 60 {
@@ -77,12 +143,18 @@ func TestEveryLoadGetsASoundEstimate(t *testing.T) {
 		for _, groups := range []int{0, 1, 100_000} {
 			last := 0.0
 			for _, rate := range []float64{0, 0.001, 1, 100, 1e4, 1e6, 1e7} {
-				load := Load{EventsPerSecond: rate, Batch: batch, Groups: groups, ReadsPerSecond: rate / 100}
+				load := Load{EventsPerSecond: rate, Batch: batch, Groups: groups, ReadsPerSecond: rate / 100, ComputedPerSecond: rate / 1e4, Boards: groups % 7}
 				e := For(load)
 				for _, line := range append(e.Lines, e.Apart...) {
 					if line.Dollars < 0 || math.IsNaN(line.Dollars) || math.IsInf(line.Dollars, 0) {
 						t.Fatalf("%+v: %+v", load, line)
 					}
+				}
+				config := settings.Default()
+				config.Lanes, config.AWS.Aggregators = e.Lanes, e.Aggregators
+				config.AWS.MemoryMB = settings.Memory{Ingest: 512, Consumer: e.ConsumerMB, Aggregator: e.AggregatorMB, Reader: e.ReaderMB}
+				if err := config.Validate(); err != nil {
+					t.Errorf("%+v: %v", load, err)
 				}
 				if e.Total < last || float64(e.Shards)*mb < rate*rowBytes || float64(e.Shards)*1000 < load.requests() {
 					t.Errorf("%+v: $%.0f after $%.0f, on %+v", load, e.Total, last, e.Size)

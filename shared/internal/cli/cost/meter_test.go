@@ -53,8 +53,8 @@ func (s meteredStore) bill(ctx context.Context, key store.Key, size float64) {
 		size = max(size, sizeOf(old))
 	}
 	kind := "other"
-	for _, k := range []string{"log", "bucket", "lists"} {
-		if strings.Contains(key.Partition, "/"+k) {
+	for _, k := range []string{"log", "bucket", "lists", "claim"} {
+		if strings.Contains("/"+key.Partition, "/"+k) {
 			kind = k
 		}
 	}
@@ -116,9 +116,9 @@ type rig struct {
 	ingest, consumer, aggregator *service.All
 	shards                       [][]stream.Delivery
 	sequence                     int
-	// oneLane drops the events of all lanes but the first, so that a heavy load can be run.
-	oneLane bool
-	lanes   int
+	// oneShard drops the records of all shards but the first, so that a heavy load can be run.
+	oneShard bool
+	posts    int
 	// compactOnly publishes no lists, for runs that are about buckets.
 	compactOnly bool
 }
@@ -126,7 +126,7 @@ type rig struct {
 func newRig(tb testing.TB, load Load) *rig {
 	size := SizeFor(load)
 	r := &rig{
-		meter: meter{totals: map[string]float64{}}, tb: tb, load: load, lanes: size.Lanes, shards: make([][]stream.Delivery, size.Shards),
+		meter: meter{totals: map[string]float64{}}, tb: tb, load: load, shards: make([][]stream.Delivery, size.Shards),
 		now: time.Date(2026, 5, 7, 0, 0, 2, 0, time.UTC), random: rand.New(rand.NewPCG(6, 6)),
 	}
 	deps := service.Deps{
@@ -134,6 +134,11 @@ func newRig(tb testing.TB, load Load) *rig {
 			Settings: settings.Default(), Timing: service.AWSTiming, Now: func() time.Time { return r.now }, Store: meteredStore{memstore.New(), &r.meter},
 		},
 		Cache: meteredCache{memcache.New(), &r.meter}, Output: service.Output{Stream: r},
+	}
+	board := settings.NewBoard()
+	board.Dedupe = load.Dedupe
+	for i := range load.Boards {
+		deps.Settings.Boards[boardName(i)] = board
 	}
 	deps.Settings.Lanes, deps.Timing.MemoryBytes = size.Lanes, memory.Aggregator*mb/4
 	r.ingest, r.consumer, r.aggregator = service.NewAll(deps), service.NewAll(deps), service.NewAll(deps)
@@ -150,13 +155,17 @@ func (r *rig) Put(_ context.Context, records []stream.Record) ([]stream.Result, 
 		r.shards[shard] = append(r.shards[shard], stream.Delivery{Sequence: strconv.Itoa(r.sequence), Arrived: r.now, Data: rec.Data})
 		results = append(results, stream.Result{Shard: shardName(int(shard)), Sequence: strconv.Itoa(r.sequence)})
 		r.totals["records"]++
-		r.totals["events"] += float64(bytes.Count(rec.Data, []byte("{")))
+		rows, err := row.Decode(nil, rec.Data)
+		r.must(err)
+		r.totals["events"] += float64(len(rows))
 		r.totals["stream bytes"] += float64(len(rec.Data))
 		r.totals["put units"] += units(float64(len(rec.Data)), 25<<10)
 		r.totals["firehose bytes"] += units(float64(len(rec.Data)), 5<<10) * (5 << 10)
 	}
 	return results, nil
 }
+
+func boardName(n int) string { return strings.TrimSuffix(fmt.Sprint(settings.DefaultBoard, n), "0") }
 
 func shardName(n int) string { return fmt.Sprintf("shardId-%012d", n) }
 
@@ -166,13 +175,13 @@ func (r *rig) post() {
 	for range r.load.Batch {
 		rank := uint64(math.Exp(r.random.Float64()*math.Log(2*itemCount))/2 + 0.5)
 		id := "vid_" + strconv.FormatUint(rank*0x9e3779b97f4a7c15>>28|1<<36, 16)[1:]
-		if r.oneLane && row.Lane(id, r.lanes) != 0 {
-			continue
-		}
 		body = append(append(append(body, `{"item_id":"`...), id...), `","timestamp":`...)
 		body = strconv.AppendInt(body, r.now.UnixMilli()-1-r.random.Int64N(1000), 10)
 		if r.load.Groups > 0 {
 			body = fmt.Appendf(body, `,"group":"shop-%05d"`, r.random.IntN(r.load.Groups))
+		}
+		if r.load.Dedupe {
+			body = fmt.Appendf(body, `,"event_id":"%018x%018x"`, r.random.Uint64(), r.random.Uint64())
 		}
 		body = append(body, '}')
 	}
@@ -180,14 +189,16 @@ func (r *rig) post() {
 }
 
 func (r *rig) accept(body []byte) {
-	_, err := r.ingest.Ingest.Accept(r.tb.Context(), ingest.Request{Caller: auth.Trusted("web"), Body: body})
+	r.posts++
+	request := ingest.Request{Caller: auth.Trusted("web"), Body: body, Board: boardName(r.posts % int(r.load.boards()))}
+	_, err := r.ingest.Ingest.Accept(r.tb.Context(), request)
 	r.must(err)
 }
 
 func (r *rig) consume() {
 	for shard, batch := range r.shards {
 		r.shards[shard] = nil
-		if len(batch) > 0 {
+		if len(batch) > 0 && (shard == 0 || !r.oneShard) {
 			r.must(r.consumer.Consumer.Consume(r.tb.Context(), shardName(shard), batch))
 		}
 	}

@@ -3,7 +3,11 @@ package cost
 // Prices are in US dollars for us-east-1, with no free tier. Most come from secondary sources, so all are estimates.
 const (
 	priceShardHour     = 0.015
-	priceMillionPuts   = 0.014         // Kinesis, in units of 25 KB
+	priceMillionPuts   = 0.014 // Kinesis, in units of 25 KB
+	priceStreamHour    = 0.04  // Kinesis on demand
+	priceStreamInGB    = 0.08  // each record rounded up to 1 KB
+	priceStreamOutGB   = 0.04  // for each reader
+	priceMillionKMS    = 3.00
 	priceFirehoseGB    = 0.029 + 0.018 // ingestion and conversion, each record rounded up to 5 KB
 	priceMillionInvoke = 0.20
 	priceGBSecond      = 0.0000133334 // arm64

@@ -1,75 +1,110 @@
-// Package cost estimates what a load needs on AWS, and the bill for it.
-//
-// It models one board with the default settings. A test holds the model's usage to what the real
-// services are metered to use; prices, and how long AWS takes to answer, only an account can confirm.
 package cost
 
-import "math"
+import (
+	"math"
 
-// Load is the traffic to size for.
-type Load struct {
-	EventsPerSecond float64 `json:"events_per_second"`
-	// Batch is the events in a request.
-	Batch          int     `json:"batch"`
-	ReadsPerSecond float64 `json:"reads_per_second"`
-	// Groups is how many are active. When there are any, every event has one.
-	Groups int `json:"groups"`
-}
+	"github.com/topk/topk/shared/settings"
+)
 
 // Size is the settings that a load needs.
 type Size struct {
-	Shards int `json:"shards"`
-	Lanes  int `json:"lanes"`
+	Shards      int `json:"shards"`
+	Lanes       int `json:"lanes"`
+	Aggregators int `json:"aggregators"`
+	// The functions' memory, where the load may need more than the default.
+	ConsumerMB   int `json:"consumer_mb"`
+	AggregatorMB int `json:"aggregator_mb"`
+	ReaderMB     int `json:"reader_mb"`
+	// ThrottleRate is the gateway's, in requests a second.
+	ThrottleRate int `json:"throttle_rate"`
 }
 
 const (
-	// rowBytes is a row with a 13-byte id, a timestamp and a producer. A group's name adds groupBytes.
-	rowBytes, groupBytes = 97, 17
 	// headroom leaves a shard capacity for bursts, and for its two readers to catch up.
 	headroom = 1.3
-	// maxLanes keeps the records of a request of 1,000 events above the 5 KB that Firehose bills anyway.
-	maxLanes = 16
+	// A consumer and an aggregator may be busy for these shares of the time. Their time adds to the 16 s
+	// that a batch window, a tick and the reader's cache take of the 20 in which an event should be visible.
+	consumerBusy, aggregatorBusy = 0.25, 0.4
+	// keyBusy is the share of a partition key's limits that steady use may take.
+	keyBusy     = 0.5
+	maxLanes    = 256
+	maxMemoryMB = 10_240
 )
 
-func (l Load) requests() float64 { return l.EventsPerSecond / float64(l.Batch) }
-
-func (l Load) rowBytes() float64 {
-	if l.Groups > 0 {
-		return rowBytes + groupBytes
-	}
-	return rowBytes
-}
-
-// split reports whether ingest packs a request by lane. A small one travels as a single record.
-func (l Load) split() bool { return float64(l.Batch)*l.rowBytes() > 5*kb }
-
-// recordsPerRequest counts only lanes that a request has rows for.
-func (l Load) recordsPerRequest(lanes int) float64 {
-	if !l.split() {
-		return 1
-	}
-	batch := float64(l.Batch)
-	n := float64(lanes)
-	if perLane := batch / n; perLane > 450 {
-		// Lanes are uneven, so each ends on a record that is half full on average.
-		return n * (perLane/500 + 0.5)
-	}
-	return n * (1 - math.Pow(1-1/n, batch))
-}
-
-// SizeFor gives each lane about two shards, and a whole number of them, so that a shard feeds one lane's log.
+// SizeFor takes the fewest lanes that keep the sketches accurate, and that are within the limits of a key, an aggregator and a reader.
+// More lanes relieve all but the reader, so if none will do, it takes those for which the worst limit is nearest to being met.
 func SizeFor(l Load) Size {
-	for lanes := 4; ; lanes *= 2 {
-		need := headroom * max(l.EventsPerSecond*l.rowBytes()/mb, l.requests()*l.recordsPerRequest(lanes)/1000)
-		shards := max(int(math.Ceil(need)), 1)
-		switch {
-		case shards <= 2:
-			return Size{Shards: shards, Lanes: lanes}
-		case shards <= 2*lanes || lanes == maxLanes:
-			return Size{Shards: (shards + lanes - 1) / lanes * lanes, Lanes: lanes}
+	var best Size
+	least := math.Inf(1)
+	for lanes := accurateLanes(l); lanes <= maxLanes && least > 1; lanes *= 2 {
+		size := sizeWith(l, lanes)
+		if strain := newModel(l, size, billedMonth*month).strain(); strain < 0.9*least {
+			best, least = size, strain
+		}
+	}
+	return best
+}
+
+// accurateLanes keeps a trimmed sketch's error small beside the counts of the top 1,000. The busier a lane, the higher those are.
+func accurateLanes(l Load) int {
+	lanes := 4
+	if l.EventsPerSecond > 50_000 {
+		lanes = 8
+	}
+	for lanes < maxLanes && l.EventsPerSecond/float64(lanes) > 62_500 {
+		lanes *= 2
+	}
+	return lanes
+}
+
+func sizeWith(l Load, lanes int) Size {
+	s := Size{Lanes: lanes, Aggregators: 1, AggregatorMB: memory.Aggregator}
+	// Memory buys the consumer CPU far more cheaply than shards do.
+	for _, s.ConsumerMB = range []int{memory.Consumer, 1024, oneCoreMB} {
+		s.Shards = shardsFor(l, lanes, 0)
+		if shards := shardsFor(l, lanes, s.ConsumerMB); shards == s.Shards || s.ConsumerMB == oneCoreMB {
+			s.Shards = shards
+			break
+		}
+	}
+	for s.Aggregators < min(lanes, settings.MaxAggregators) && newModel(l, s, billedMonth*month).aggregatorSeconds() > aggregatorBusy*tick {
+		s.Aggregators++
+	}
+	m := newModel(l, s, billedMonth*month)
+	// Logs get a quarter of a function's memory, and a compaction is due when they take a third of that.
+	s.AggregatorMB = memoryFor(memory.Aggregator, m.ownLanes()*max(3*m.dueBytes(), m.longestLogBytes()))
+	s.ReaderMB = memoryFor(memory.Reader, m.lanes*max(2*m.dueBytes(), m.longestLogBytes()))
+	s.ThrottleRate = max(settings.Default().AWS.Throttle.Rate, int(math.Ceil(headroom*max(l.requests(), l.ReadsPerSecond+l.ComputedPerSecond))))
+	return s
+}
+
+func memoryFor(leastMB int, logBytes float64) int {
+	return min(max(leastMB, 128*int(units(4*logBytes, 128*mb))), maxMemoryMB)
+}
+
+// shardsFor sizes for the busiest shard, and for its consumer unless consumerMB is zero.
+// Each shard lies within one range of lanes or covers whole ones, so that it feeds as few logs as it can.
+func shardsFor(l Load, lanes, consumerMB int) int {
+	ranges := l.ranges(lanes)
+	records := l.requests() * l.recordsPerRequest(lanes)
+	bytes := l.EventsPerSecond*l.rowBytes() + records*recordHeaderBytes
+	need := headroom * bytes / mb
+	if consumerMB > 0 {
+		need = max(need, l.EventsPerSecond*l.secondsPerEvent(consumerMB)/consumerBusy)
+	}
+	for parts := 1; ; parts *= 2 {
+		each := math.Ceil(max(need*l.hottest(parts), headroom*records/1000/float64(parts), 1))
+		if each == 1 || parts >= ranges {
+			return parts * int(each)
 		}
 	}
 }
 
-// units rounds a size up to whole billing units.
-func units(size, unit float64) float64 { return math.Ceil(size / unit) }
+// strain is the greatest ratio of a need to what a size may take of its limit.
+func (m model) strain() float64 {
+	most := m.aggregatorSeconds() / (aggregatorBusy * tick)
+	for _, limit := range m.keyLimits() {
+		most = max(most, limit.Need/(keyBusy*limit.Default))
+	}
+	return max(most, 4*m.lanes*m.longestLogBytes()/(maxMemoryMB*mb))
+}

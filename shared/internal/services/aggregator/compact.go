@@ -13,8 +13,8 @@ import (
 	"github.com/topk/topk/shared/internal/storage/generation"
 )
 
-// maxUncompacted entries make a compaction due at once, since every tick and cold reader pays for the log's length.
-const maxUncompacted = 500
+// MaxUncompacted entries make a compaction due at once, since every tick and cold reader pays for the log's length.
+const MaxUncompacted = 500
 
 // laneState is what ticks pass to compactions. Aggregator.mu guards it.
 type laneState struct {
@@ -58,7 +58,7 @@ func (a *Aggregator) schedule(g generation.Generation, lanes []*counts.Snapshot)
 		// The entries' own times count too, or an instance that is often replaced would never compact.
 		waited := max(now.Sub(state.waiting), now.Sub(time.UnixMilli(lane.FirstHighWater)))
 		overdue := uncompacted > 0 && waited >= a.CompactEvery
-		state.due = overdue || uncompacted > maxUncompacted || lane.TailBytes > a.compactor().Threshold(g)
+		state.due = overdue || uncompacted > MaxUncompacted || lane.TailBytes > a.compactor().Threshold(g)
 	}
 }
 

@@ -15,18 +15,18 @@ import (
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
-// claimWorkers overlap the store's round trips.
-const claimWorkers = 32
+// ClaimWorkers overlap the store's round trips. At 8 ms each, they make more claims a second than a shard holds events.
+const ClaimWorkers = 256
 
 // claim zeroes the weight of each row of a dedupe board that does not own its event id.
 // Claims are outside any generation, so all generations count the same row.
 func (c *Consumer) claim(ctx context.Context, b *batch) error {
 	// Rows with one event id go to one worker, so that the earliest of a batch wins.
-	var queues [claimWorkers][]*row.Row
+	var queues [ClaimWorkers][]*row.Row
 	for _, rec := range b.records {
 		for i := range rec.rows {
 			if r := &rec.rows[i]; r.Dedupe > 0 && r.EventID != "" {
-				worker := row.Lane(r.EventID, claimWorkers)
+				worker := row.Lane(r.EventID, ClaimWorkers)
 				queues[worker] = append(queues[worker], r)
 			}
 		}

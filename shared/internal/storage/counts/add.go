@@ -1,14 +1,17 @@
 package counts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/internal/model/window"
+	"github.com/topk/topk/shared/internal/storage/meta"
 	"github.com/topk/topk/shared/sketch"
 )
 
@@ -59,7 +62,7 @@ func (l Lane) tryAdd(ctx context.Context, id bucketID, lastEntry uint64, deltas 
 	}
 	if len(fresh) == 0 {
 		// An earlier attempt may have stopped between its write and its sweep.
-		return l.sweep(ctx, id, old, len(old.segments) > 0)
+		return l.sweep(ctx, id, old, old.newestStripes())
 	}
 	newest, err := c.absorb(old.inline, fresh)
 	if err != nil {
@@ -73,7 +76,7 @@ func (l Lane) tryAdd(ctx context.Context, id bucketID, lastEntry uint64, deltas 
 	if err := l.store.Put(ctx, item, store.IfVersion(old.lastEntry)); err != nil {
 		return err
 	}
-	return l.sweep(ctx, id, next, len(old.segments)+len(next.segments) > 0)
+	return l.sweep(ctx, id, next, cmp.Or(next.newestStripes(), mostStripes(old.segments)))
 }
 
 // absorb merges new sketches into the inline cells.
@@ -112,7 +115,9 @@ func (l Lane) place(ctx context.Context, id bucketID, m *manifest, newest page, 
 		}
 		newer += m.segments[i].bytes
 	}
-	w := l.segmentWriter(id, segment{lastEntry: m.lastEntry, nonce: nonce()}, merged)
+	// With no fewer stripes than those it replaces, the segment says where to sweep for them.
+	stripes := max(min(1+merged/stripeBytes, maxStripes), mostStripes(m.segments[keep:]))
+	w := l.segmentWriter(id, segment{lastEntry: m.lastEntry, nonce: nonce(), stripes: stripes}, merged)
 	emit := func(cells []cell) error { return w.write(ctx, cells) }
 	if c.whole {
 		// The board was exact and no longer is: it all goes back into one sketch.
@@ -135,13 +140,31 @@ func (l Lane) place(ctx context.Context, id bucketID, m *manifest, newest page, 
 
 // sweep deletes the pages that the manifest's newest segment replaced, and those of writers that lost or crashed.
 // A writer that has not lost yet has a later last entry, so its pages are out of reach.
-func (l Lane) sweep(ctx context.Context, id bucketID, m *manifest, paged bool) error {
-	if !paged {
-		return nil
+func (l Lane) sweep(ctx context.Context, id bucketID, m *manifest, stripes int) error {
+	var dead []store.Key
+	for stripe := range stripes {
+		for _, gap := range m.gaps(meta.Pages(l.manifestKey(id), stripe)) {
+			for item, err := range store.Scan(ctx, l.store, gap) {
+				if err != nil {
+					return fmt.Errorf("list replaced pages: %w", err)
+				}
+				dead = append(dead, item.Key)
+			}
+		}
 	}
-	// The ranges skip the live segments, since even a keys-only read is billed by the items' size.
-	r := store.Range{Partition: l.pageKey(id, "").Partition, KeysOnly: true}
-	var gaps []store.Range
+	// A delete is billed as a write of the item, so the stripes take turns here too.
+	slices.SortFunc(dead, func(a, b store.Key) int { return strings.Compare(a.Sort, b.Sort) })
+	for _, key := range dead {
+		if err := l.store.Delete(ctx, key); err != nil {
+			return fmt.Errorf("delete replaced pages: %w", err)
+		}
+	}
+	return nil
+}
+
+// gaps are the ranges on either side of the newest segment. They skip the live ones, since even a keys-only read is billed by the items' size.
+func (m *manifest) gaps(pages meta.Partition) (gaps []store.Range) {
+	r := store.Range{Partition: pages.Name, KeysOnly: true}
 	for i, live := range m.segments {
 		r.To = live.name()
 		if i == len(m.segments)-1 {
@@ -150,15 +173,7 @@ func (l Lane) sweep(ctx context.Context, id bucketID, m *manifest, paged bool) e
 		r.From = live.name() + "~"
 	}
 	r.To = fmt.Sprintf("%016x~", m.lastEntry)
-	for _, gap := range append(gaps, r) {
-		for item, err := range store.Scan(ctx, l.store, gap) {
-			if err == nil {
-				err = l.store.Delete(ctx, item.Key)
-			}
-			if err != nil {
-				return fmt.Errorf("delete replaced pages: %w", err)
-			}
-		}
-	}
-	return nil
+	return append(gaps, r)
 }
+
+func (m *manifest) newestStripes() int { return mostStripes(m.segments[max(len(m.segments)-1, 0):]) }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/topk/topk/shared/internal/backend/store"
@@ -14,6 +12,7 @@ import (
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/internal/model/window"
 	"github.com/topk/topk/shared/internal/storage/generation"
+	"github.com/topk/topk/shared/internal/storage/meta"
 	"github.com/topk/topk/shared/settings"
 	"github.com/topk/topk/shared/sketch"
 )
@@ -78,12 +77,12 @@ func TestCrashesLoseNoCountAndLeaveNoPage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pages := map[string]page{}
+	pages := map[store.Key]page{}
 	for group, want := range totals {
 		holders := []page{manifests[0].inline}
-		for _, name := range manifests[0].pagesOf(group) {
+		for _, name := range manifests[0].pagesOf(lane.manifestKey(groups), group) {
 			if _, read := pages[name]; !read {
-				read, err := lane.readPages(t.Context(), lane.pageKey(groups, name))
+				read, err := lane.readPages(t.Context(), name)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -104,15 +103,18 @@ func TestCrashesLoseNoCountAndLeaveNoPage(t *testing.T) {
 			t.Fatalf("%s is off by %d", group, int64(want))
 		}
 	}
-	var stored []string
-	for item, err := range store.Scan(t.Context(), st, store.Range{Partition: lane.pageKey(groups, "").Partition}) {
-		stored = append(stored, item.Sort)
-		if err != nil {
-			t.Fatal(err)
+	stored, stripes := 0, map[int]bool{}
+	for stripe := range maxStripes {
+		for item, err := range store.Scan(t.Context(), st, store.Range{Partition: meta.Pages(lane.manifestKey(groups), stripe).Name}) {
+			if _, live := pages[item.Key]; err != nil || !live {
+				t.Fatalf("%s is stored and not in use: %v", item.Key, err)
+			}
+			stored++
+			stripes[stripe] = true
 		}
 	}
-	if live := slices.Sorted(maps.Keys(pages)); len(live) < 10 || !slices.Equal(live, stored) {
-		t.Errorf("%d pages are stored and %d are in use", len(stored), len(live))
+	if stored < 10 || stored != len(pages) || len(stripes) < 2 {
+		t.Errorf("%d pages are stored in %d stripes, and %d are in use", stored, len(stripes), len(pages))
 	}
 }
 

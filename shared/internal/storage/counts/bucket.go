@@ -29,10 +29,6 @@ func (l Lane) manifestKey(id bucketID) store.Key {
 	return l.manifestsOf(id.Family, id.Tier).At(fmt.Sprintf("%012d", id.Start)).Key
 }
 
-func (l Lane) pageKey(id bucketID, name string) store.Key {
-	return meta.Pages(l.manifestKey(id)).At(name).Key
-}
-
 // readManifests returns the manifests in the order asked. That of an absent bucket is empty.
 func (l Lane) readManifests(ctx context.Context, ids ...bucketID) ([]*manifest, error) {
 	keys := make([]store.Key, len(ids))

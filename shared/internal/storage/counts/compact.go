@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// maxCompactBytes is the most log that should wait for compaction, since every cold reader pays for its length.
-	maxCompactBytes = 16 << 20
+	// MaxCompactBytes is the most log that should wait for compaction, since every cold reader pays for its length.
+	MaxCompactBytes = 16 << 20
 	// bucketWorkers overlap the store's round trips.
 	bucketWorkers = 4
 )
@@ -40,7 +40,7 @@ type Compactor struct {
 // Threshold is the decoded size of a lane's uncompacted log at which a compaction is due.
 // It leaves room in every Cache for the log to grow until the compaction ends.
 func (c Compactor) Threshold(g generation.Generation) int {
-	return min(maxCompactBytes, c.MemoryBytes/c.Slice.MostLanes(g)/3, cmp.Or(c.ReaderMemoryBytes, c.MemoryBytes)/g.Lanes/2)
+	return min(MaxCompactBytes, c.MemoryBytes/c.Slice.MostLanes(g)/3, cmp.Or(c.ReaderMemoryBytes, c.MemoryBytes)/g.Lanes/2)
 }
 
 // Compact merges all of a lane's log, in steps of bounded memory. Trimming keeps each board's watched ids by name.

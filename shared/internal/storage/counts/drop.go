@@ -79,8 +79,12 @@ func (l Lane) bucketPartitions(ctx context.Context, board string) ([]string, err
 				if err != nil {
 					return nil, err
 				}
-				if m, err := decodeManifest(item.Value); err != nil || len(m.segments) > 0 {
-					partitions = append(partitions, meta.Pages(item.Key).Name)
+				stripes := maxStripes
+				if m, err := decodeManifest(item.Value); err == nil {
+					stripes = mostStripes(m.segments)
+				}
+				for stripe := range stripes {
+					partitions = append(partitions, meta.Pages(item.Key, stripe).Name)
 				}
 			}
 			partitions = append(partitions, manifests)

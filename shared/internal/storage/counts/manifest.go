@@ -8,6 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/frame"
 	"github.com/topk/topk/shared/internal/storage/meta"
 	"github.com/topk/topk/shared/sketch"
@@ -32,6 +33,8 @@ type segment struct {
 	lastEntry, nonce uint64
 	bytes            int
 	fences           []fence
+	// stripes is how many partition keys its pages take in turn, since one key takes only 1 MB of writes a second.
+	stripes int
 }
 
 // fence is the range of key hashes in a page.
@@ -39,7 +42,17 @@ type fence struct{ first, last uint64 }
 
 func (s segment) name() string { return fmt.Sprintf("%016x-%016x", s.lastEntry, s.nonce) }
 
-func (s segment) pageName(n int) string { return fmt.Sprintf("%s-%06x", s.name(), n) }
+func (s segment) pageKey(manifest store.Key, n int) store.Key {
+	return meta.Pages(manifest, n%s.stripes).At(fmt.Sprintf("%s-%06x", s.name(), n)).Key
+}
+
+// mostStripes is zero if there are no segments.
+func mostStripes(segments []segment) (most int) {
+	for _, s := range segments {
+		most = max(most, s.stripes)
+	}
+	return most
+}
 
 // page is a sorted run of cells.
 type page struct{ cells []cell }
@@ -81,18 +94,18 @@ func (m *manifest) memoryBytes() int {
 	return n
 }
 
-// pagesOf names the pages that may hold a key.
-func (m *manifest) pagesOf(key string) []string {
-	var names []string
+// pagesOf names the pages that may hold a key, given the manifest's own key.
+func (m *manifest) pagesOf(at store.Key, key string) []store.Key {
+	var pages []store.Key
 	hash := xxhash.Sum64String(key)
 	for _, s := range m.segments {
 		for n, f := range s.fences {
 			if f.first <= hash && hash <= f.last {
-				names = append(names, s.pageName(n))
+				pages = append(pages, s.pageKey(at, n))
 			}
 		}
 	}
-	return names
+	return pages
 }
 
 func (p page) append(b []byte) []byte {
@@ -126,26 +139,38 @@ func decodePage(data []byte) (page, error) {
 	return p, f.Close()
 }
 
+// encode writes version 1, which has no stripes, wherever that can hold the manifest.
 func (m *manifest) encode() []byte {
+	format := meta.ManifestFormat
+	if mostStripes(m.segments) <= 1 {
+		format.Version = 1
+	}
 	b := frame.AppendUints(nil, m.lastEntry, uint64(len(m.segments)))
 	for _, s := range m.segments {
+		if format.Version > 1 {
+			b = frame.AppendUints(b, uint64(s.stripes-1))
+		}
 		b = frame.AppendUints(b, s.lastEntry, s.nonce, uint64(s.bytes), uint64(len(s.fences)))
 		for _, f := range s.fences {
 			b = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b, f.first), f.last)
 		}
 	}
-	return meta.ManifestFormat.Seal(m.inline.append(b))
+	return format.Seal(m.inline.append(b))
 }
 
 func decodeManifest(data []byte) (*manifest, error) {
-	body, _, err := meta.ManifestFormat.Open(data)
+	body, version, err := meta.ManifestFormat.Open(data)
 	if err != nil {
 		return nil, err
 	}
 	f := frame.Read(body)
 	m := &manifest{lastEntry: f.Uint()}
 	for n := f.Count(); n > 0 && !f.Failed(); n-- {
-		s := segment{lastEntry: f.Uint(), nonce: f.Uint(), bytes: f.UpTo(math.MaxInt)}
+		stripes := 1
+		if version > 1 {
+			stripes += f.UpTo(maxStripes - 1)
+		}
+		s := segment{lastEntry: f.Uint(), nonce: f.Uint(), bytes: f.UpTo(math.MaxInt), stripes: stripes}
 		for pair := range slices.Chunk(f.Take(16*f.Count()), 16) {
 			s.fences = append(s.fences, fence{binary.LittleEndian.Uint64(pair), binary.LittleEndian.Uint64(pair[8:])})
 		}

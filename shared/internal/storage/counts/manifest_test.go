@@ -48,7 +48,7 @@ func FuzzDecodePage(f *testing.F) {
 }
 
 func FuzzDecodeManifest(f *testing.F) {
-	paged := &manifest{lastEntry: 9, segments: []segment{{lastEntry: 4, nonce: 77, bytes: 40_000, fences: []fence{{0, 5}, {5, 1 << 63}}}}}
+	paged := &manifest{lastEntry: 9, segments: []segment{{lastEntry: 4, nonce: 77, bytes: 40_000, stripes: 2, fences: []fence{{0, 5}, {5, 1 << 63}}}}}
 	fuzzing.Frames(f, func(t *testing.T, data []byte) error {
 		m, err := decodeManifest(data)
 		if err != nil {

@@ -12,6 +12,8 @@ const (
 	// Small pages make reading one group cheap. They grow with the segment, so that its fences stay few.
 	minPageBytes, maxPageBytes = 32 << 10, 256 << 10
 	pagesPerSegment            = 256
+	// A segment gets a stripe for each stripeBytes, which one key takes in a quarter of a second.
+	stripeBytes, maxStripes = 256 << 10, 32
 )
 
 // sortedRun walks a sorted run of cells, holding one page at a time.
@@ -23,7 +25,7 @@ type sortedRun struct {
 
 func (l Lane) fill(ctx context.Context, id bucketID, r *sortedRun) error {
 	for len(r.cells) == 0 && r.next < len(r.segment.fences) {
-		pages, err := l.readPages(ctx, l.pageKey(id, r.segment.pageName(r.next)))
+		pages, err := l.readPages(ctx, r.segment.pageKey(l.manifestKey(id), r.next))
 		if err != nil {
 			return err
 		}
@@ -120,7 +122,7 @@ func (w *segmentWriter) flush(ctx context.Context) error {
 		return nil
 	}
 	item := store.Item{
-		Key:   w.lane.pageKey(w.id, w.segment.pageName(len(w.segment.fences))),
+		Key:   w.segment.pageKey(w.lane.manifestKey(w.id), len(w.segment.fences)),
 		Value: w.open.encode(), Expires: w.lane.generation.Retention().Expiry(w.id.Bucket),
 	}
 	w.segment.fences = append(w.segment.fences, fence{cells[0].hash, cells[len(cells)-1].hash})

@@ -66,10 +66,7 @@ func (s *Snapshot) tryStored(ctx context.Context, of series.Series, buckets []wi
 			out[i].sketches = sketches.([]*sketch.Sketch)
 			continue
 		}
-		uncached[i] = nil
-		for _, name := range m.pagesOf(of.Key) {
-			uncached[i] = append(uncached[i], s.lane.pageKey(keyOf(i).id, name))
-		}
+		uncached[i] = m.pagesOf(s.lane.manifestKey(keyOf(i).id), of.Key)
 	}
 	pages, err := s.pages(ctx, uncached, of.Keyed())
 	if err != nil {

@@ -7,7 +7,7 @@ import "github.com/topk/topk/shared/internal/base/frame"
 // The binary formats. The letters S, u and z belong to sketches, send's journal and the server's contact file.
 var (
 	EntryFormat    = frame.Format{Kind: 'E', Version: 2}
-	ManifestFormat = frame.Format{Kind: 'B', Version: 1}
+	ManifestFormat = frame.Format{Kind: 'B', Version: 2}
 	PageFormat     = frame.Format{Kind: 'P', Version: 1}
 	ListFormat     = frame.Format{Kind: 'L', Version: 1}
 	ShareFormat    = frame.Format{Kind: 's', Version: 1}

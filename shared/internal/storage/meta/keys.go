@@ -115,9 +115,13 @@ func (g Generation) Manifests(lane int, board string, kind byte, tier window.Tie
 	return g.partition(fmt.Sprintf("bucket/%d/%s/%c%d", lane, board, kind, tier), ManifestFormat)
 }
 
-// Pages holds the pages of the bucket with this manifest, sorted by segment and page number.
-func Pages(manifest store.Key) Partition {
-	return Partition{manifest.Partition + "/" + manifest.Sort, PageFormat}
+// Pages holds one stripe of the pages of the bucket with this manifest, sorted by segment and page number.
+func Pages(manifest store.Key, stripe int) Partition {
+	name := manifest.Partition + "/" + manifest.Sort
+	if stripe > 0 {
+		name += "/" + strconv.Itoa(stripe)
+	}
+	return Partition{name, PageFormat}
 }
 
 // GroupNames is sorted by the number of names in earlier items.

@@ -205,7 +205,7 @@ func (f *folder) checkStages() {
 		uncompacted++
 	}
 	allTime := set.Current().Keys().Manifests(0, "votes", 'i', window.AllTime).At("000000000000")
-	stored, err := f.Store().Query(ctx, store.Range{Partition: meta.Pages(allTime.Key).Name})
+	stored, err := f.Store().Query(ctx, store.Range{Partition: meta.Pages(allTime.Key, 0).Name})
 	must(f.t, err)
 	if pages := len(stored.Items); cursor.Entry == 0 || uncompacted == 0 || pages == 0 {
 		f.t.Errorf("%d entries are compacted, %d are not, and there are %d pages", cursor.Entry, uncompacted, pages)

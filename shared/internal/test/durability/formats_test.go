@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,10 +38,10 @@ import (
 // formats has those of the core. Keys, idempotency records, replay and the adapters pin theirs in their own packages.
 func formats() map[string]format {
 	return map[string]format{
-		"sketch": sketchFormat(), "rows": rowFormat(), "log": logFormat(), "straddle": straddleFormat(), "bucket": bucketFormat(), "list": listFormat(),
+		"sketch": sketchFormat(), "rows": rowFormat(), "log": logFormat(), "straddle": straddleFormat(), "bucket": bucketFormat([]string{"paged", "inline"}, sampleCounts(12, 900), sampleCounts(2, 0)), "list": listFormat(),
 		"generations": generationFormat(), "groups": groupFormat(), "claim": claimFormat(), "set-aside": deadLetterFormat(),
 		"blocklist": blocklistFormat(), "progress": progressFormat(), "settings": settingsFormat(),
-		"event-counts": eventCountsFormat(), "firing": firingFormat(), "columns": columnsFormat(),
+		"event-counts": eventCountsFormat(), "firing": firingFormat(), "columns": columnsFormat(), "stripes": stripesFormat(),
 	}
 }
 
@@ -200,11 +201,9 @@ func straddleFormat() format {
 	})
 }
 
-// bucketFormat has one group in a page and another in the manifest.
-func bucketFormat() format {
+// bucketFormat puts a large group in a page, and a small one in the manifest.
+func bucketFormat(groups []string, truth ...tally) format {
 	hour := window.Hours.At(sampleTime.Unix())
-	groups := []string{"paged", "inline"}
-	truth := []tally{sampleCounts(12, 900), sampleCounts(2, 0)}
 	g := sampleGeneration
 	g.Tiers[window.Hours].Bytes = 1 << 20
 	return format{write: func(t *testing.T, st store.Store) {
@@ -212,7 +211,7 @@ func bucketFormat() format {
 			must(t, counts.Open(st, g, 0).Import(t.Context(), series.ItemsOf("votes", group), hour, uint64(i+1), truth[i].sketch(t)))
 		}
 	}, read: func(t *testing.T, st store.Store) {
-		cursor := counts.Cursor{Position: counts.Position{Entry: 2}, Extents: map[string]window.Extent{"votes": hour.Extent()}}
+		cursor := counts.Cursor{Position: counts.Position{Entry: uint64(len(groups))}, Extents: map[string]window.Extent{"votes": hour.Extent()}}
 		must(t, counts.Open(st, g, 0).Advance(t.Context(), cursor))
 		lanes, err := counts.NewCache(st, 1<<20).Snapshots(t.Context(), g)
 		must(t, err)
@@ -221,6 +220,13 @@ func bucketFormat() format {
 			same(countsOf(sketches...), err)(t, truth[i])
 		}
 	}}
+}
+
+// stripesFormat has a segment that is large enough for two stripes.
+func stripesFormat() format {
+	f := bucketFormat([]string{"a", "b", "c", "d"}, slices.Repeat([]tally{sampleCounts(100, 900)}, 4)...)
+	f.since = "v2"
+	return f
 }
 
 func listFormat() format {
