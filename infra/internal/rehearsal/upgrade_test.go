@@ -144,7 +144,7 @@ func (u *upgrading) checkViews(t *testing.T) {
 	u.want(t, dailyFromEvents, u.dailyCounts())
 	// A query of the released table, which has every copy of each row and null for defaults.
 	top, total := exactTop(u.boards["default"], math.MaxInt)
-	u.want(t, `SELECT count(*), sum(coalesce(weight, 1)), count(DISTINCT item_id), min(coalesce(event_ms, received_ms))
+	u.want(t, `SELECT count(*), sum(coalesce(weight, 1)), count(DISTINCT IF(weight = 0, NULL, item_id)), min(coalesce(event_ms, received_ms))
 		FROM (SELECT DISTINCT request_id, request_index, received_ms, item_id, event_ms, weight FROM raw_events WHERE board IS NULL AND arrival_hour >= '2026')`,
 		[][]string{cells(len(u.boards["default"]), total, len(top), u.boards["default"][0].Timestamp)})
 	var list client.TopList

@@ -114,12 +114,9 @@ func (e *Env) process() (*service.Process, error) {
 	}), nil
 }
 
-// timing gives cached buckets a quarter of a function's memory, since the logs may take as much again.
 func timing(stack settings.AWS) service.Timing {
-	t := service.AWSTiming
-	t.MemoryBytes = cmp.Or(memoryBytes()/4, t.MemoryBytes)
 	readerMB := min(stack.MemoryMB.Reader, cmp.Or(stack.MemoryMB.Max, stack.MemoryMB.Reader))
-	t.ReaderMemoryBytes = readerMB << 20 / 4
+	t := service.AWSTiming.WithMemory(memoryBytes()>>20, readerMB)
 	if stack.CDN {
 		t.StaleIfError = time.Hour
 	}

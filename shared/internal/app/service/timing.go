@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/topk/topk/shared/internal/services/api"
@@ -42,6 +43,14 @@ type Timing struct {
 // Caching is how long HTTP clients may cache a response.
 func (t Timing) Caching() api.Caching {
 	return api.Caching{MaxAge: t.Tick / 2, StaleIfError: t.StaleIfError}
+}
+
+// WithMemory sizes the caches of a function, given the readers' size too. A size of zero is unknown.
+// Buckets get a quarter of the memory, since the logs may take as much again.
+func (t Timing) WithMemory(ownMB, readerMB int) Timing {
+	t.MemoryBytes = cmp.Or(ownMB<<20/4, t.MemoryBytes)
+	t.ReaderMemoryBytes = readerMB << 20 / 4
+	return t
 }
 
 // AWSTiming makes an event visible within 20 s: a batch window of 5 s, a tick, and PublishedTTL.

@@ -17,7 +17,7 @@ const (
 	// These and those below are the slower runs of the functions, aggregator and scale benchmarks.
 	requestCPU, ingestCPU, consumerCPU = 0.8e-3, 4e-6, 1.5e-6
 	// An event's group takes this much more in the consumer, and in the aggregator.
-	groupConsumerCPU, groupAggregatorCPU = 5e-6, 40e-6
+	groupConsumerCPU, groupAggregatorCPU = 5e-6, 15e-6
 	// One lane of a busy board takes this much for a tick, and for a computed read.
 	busyTickCPU, busyQueryCPU = 0.45, 0.033
 

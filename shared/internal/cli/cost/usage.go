@@ -2,6 +2,7 @@ package cost
 
 import (
 	"math"
+	"time"
 
 	"github.com/topk/topk/shared/internal/app/service"
 	"github.com/topk/topk/shared/internal/model/series"
@@ -146,4 +147,10 @@ func (m model) sketchBytes(events float64, tier window.Tier) (float64, bool) {
 func trimmedBytes(tier window.Tier, cellBits float64) float64 {
 	budget := defaults.Budget(series.Items, tier)
 	return float64(budget.Head)*(itemBytes+1) + min(cells*cellBits/8, float64(budget.Bytes)/2)
+}
+
+// TableUnits is DynamoDB's units each second, for a load that has lasted some time.
+func TableUnits(l Load, age time.Duration) (writes, reads float64) {
+	u := newModel(l, SizeFor(l), age.Seconds()).usage()
+	return u.writes(), u.reads
 }

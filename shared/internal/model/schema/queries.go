@@ -66,9 +66,13 @@ func folders(spans ...Arrivals) string {
 }
 
 // counted selects the rows that count, among the records that were received in the spans and meet a condition.
+// The spans must be in order.
 func counted(w Watermarks, where string, spans ...Arrivals) string {
 	repeatHours := within(spans, fromHour, func(t time.Time) string { return HourColumn + ` <= ` + quote(Hour(t.Add(-time.Millisecond))) })
-	repeats := `SELECT * FROM (` + w.literals().repeats() + `) WHERE ` + repeatHours
+	repeats := w.literals().storedRepeats() + ` AND ` + repeatHours
+	if end := spans[len(spans)-1].To; end.IsZero() || end.After(w.RepeatsUntil) {
+		repeats += "\n  UNION ALL\n  " + w.literals().newRepeats("true")
+	}
 	return countedRows(`SELECT * FROM `+RecordsTable+` WHERE `+folders(spans...)+` AND `+where, repeats, "request_id")
 }
 

@@ -54,8 +54,14 @@ func countedRows(records, repeats string, key ...string) string {
 	if repeats == "" {
 		return columns + ` FROM (` + expand(distinct, row.KeyItem) + `)`
 	}
-	marked := `SELECT * FROM (` + distinct + `)
-  LEFT JOIN (SELECT ` + request + `, map_agg(request_index, true) AS repeated FROM (` + repeats + `) GROUP BY ` + request + `) USING (` + request + `)`
+	// USING would make each key a coalesce of both sides, which stops a filter on the hour.
+	var same []string
+	for _, column := range key {
+		same = append(same, `r.`+column+` = x.`+column)
+	}
+	marked := `SELECT r.*, repeated FROM (` + distinct + `) r
+  LEFT JOIN (SELECT ` + request + `, map_agg(request_index, true) AS repeated FROM (` + repeats + `) GROUP BY ` + request + `) x
+  ON ` + strings.Join(same, " AND ")
 	return columns + ` FROM (` + expand(marked, row.KeyItem, "repeated") + `)
   WHERE element_at(repeated, request_index) IS NULL`
 }

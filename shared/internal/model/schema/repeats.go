@@ -60,9 +60,15 @@ func (m marks) newRepeats(folders string) string {
 	return `SELECT request_id, request_index, ` + HourColumn + ` FROM (` + repeatsAmong(unsettled) + `) WHERE ` + HourColumn + ` >= ` + m.repeatsUntil
 }
 
-// repeats are all the rows that do not count, because another owns their event id.
-func (m marks) repeats() string {
-	return m.storedRepeats() + "\n  UNION ALL\n  " + m.newRepeats("true")
+// prunableRepeats are all the rows that do not count, for a filter on the hour that comes later.
+// The join changes no result. It leads the filter to a table, where an engine can see that no hour past
+// the watermark is left, and so drops the search for new repeats from its plan.
+func (m marks) prunableRepeats() string {
+	hours := `SELECT DISTINCT ` + HourColumn + ` FROM (` + prunableRecords() + `) WHERE ` + HourColumn + ` >= ` + m.repeatsUntil
+	return m.storedRepeats() + `
+  UNION ALL
+  SELECT n.* FROM (` + m.newRepeats("true") + `) n
+  JOIN (` + hours + `) h ON n.` + HourColumn + ` = h.` + HourColumn
 }
 
 // ClaimsSQL returns the earliest received_ms and the greatest dedupe_seconds among the claims that RepeatsTable

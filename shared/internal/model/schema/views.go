@@ -13,7 +13,7 @@ func RawSQL() string {
 func EventsSQL(dedupe bool) string {
 	repeats := ""
 	if dedupe {
-		repeats = currentWatermarks.repeats()
+		repeats = currentWatermarks.prunableRepeats()
 	}
 	computed := map[string]string{"board": `CAST(board AS VARCHAR)`, "event_time": timeOf("event_ms"), "received_at": timeOf("received_ms")}
 	return `SELECT ` + selectList(EventsColumns(), computed) + `

@@ -21,6 +21,9 @@ const (
 	// A segment is merged once the newer ones are this many times its size. Each count is then
 	// rewritten about log4 of the number of writes times, and a read visits three segments a level.
 	mergeRatio = 3
+	// Buckets that began together are due their merges together. So one step of a compaction makes only one merge
+	// of over largeMergeBytes, and the others wait. Otherwise the log would outgrow the readers meanwhile.
+	largeMergeBytes = 4 << 20
 	// maxConflicts ends a write that keeps losing to overlapping compactions.
 	maxConflicts = 20
 )
@@ -107,13 +110,19 @@ func (l Lane) place(ctx context.Context, id bucketID, m *manifest, newest page, 
 		m.inline = newest
 		return m, nil
 	}
-	merged := size
+	merged, mayBeLarge := size, false
 	for i, newer := len(m.segments)-1, size; i >= 0; i-- {
-		if c.whole || newer >= mergeRatio*m.segments[i].bytes {
-			keep = i
-			merged = newer + m.segments[i].bytes
+		total := newer + m.segments[i].bytes
+		due := newer >= mergeRatio*m.segments[i].bytes
+		if due && total > largeMergeBytes {
+			mayBeLarge = mayBeLarge || c.claimLargeMerge()
+			due = mayBeLarge
 		}
-		newer += m.segments[i].bytes
+		if due || c.whole {
+			keep = i
+			merged = total
+		}
+		newer = total
 	}
 	// With no fewer stripes than those it replaces, the segment says where to sweep for them.
 	stripes := max(min(1+merged/stripeBytes, maxStripes), mostStripes(m.segments[keep:]))

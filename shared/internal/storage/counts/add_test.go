@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/topk/topk/shared/internal/backend/store"
@@ -127,5 +129,34 @@ func TestAWriteCostsWhatChanged(t *testing.T) {
 	// Rewriting the whole bucket would cost eight times as much at each entry.
 	if short, long := written(20), written(160); long > 2*short {
 		t.Errorf("an entry costs %d bytes in a young bucket and %d in an old one", short, long)
+	}
+}
+
+func TestLargeMergesTakeTurns(t *testing.T) {
+	lane := Open(memstore.New(), generation.From(settings.Default(), 1), 0)
+	buckets := []bucketID{groups, {groups.Family, window.Bucket{Tier: window.Days}}}
+	var deltas []delta
+	for group := range 150 {
+		s, _ := sketch.New(series.Groups.Shape(sketch.DefaultShape()))
+		for item := range 10 {
+			s.Add(fmt.Sprint(item, strings.Repeat("-", 1000)), 1)
+		}
+		deltas = append(deltas, delta{series: series.Series{Family: groups.Family, Key: fmt.Sprint(group)}, sketch: s})
+	}
+	var segments []string
+	for entry := range uint64(5) {
+		for i := range deltas {
+			deltas[i].entry = entry + 1
+		}
+		step := policy{largeMerge: new(atomic.Bool)}
+		err := errors.Join(lane.add(t.Context(), buckets[0], entry+1, deltas, step), lane.add(t.Context(), buckets[1], entry+1, deltas, step))
+		manifests, readErr := lane.readManifests(t.Context(), buckets...)
+		if err := errors.Join(err, readErr); err != nil {
+			t.Fatal(err)
+		}
+		segments = append(segments, fmt.Sprint(len(manifests[0].segments), len(manifests[1].segments)))
+	}
+	if got := strings.Join(segments, ", "); got != "1 1, 2 2, 3 3, 1 4, 2 1" {
+		t.Errorf("after each step, the buckets have %s segments", got)
 	}
 }

@@ -3,6 +3,7 @@ package counts
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/sketch"
@@ -17,7 +18,11 @@ type policy struct {
 	exact bool
 	// watched are the ids that the board's own sketch keeps by name when it is trimmed.
 	watched []string
+	// largeMerge is set once a bucket has taken the turn for one. Nil means that none has to wait.
+	largeMerge *atomic.Bool
 }
+
+func (p policy) claimLargeMerge() bool { return p.largeMerge == nil || !p.largeMerge.Swap(true) }
 
 // combiner turns all that a key holds into as few cells as its policy allows.
 type combiner struct {

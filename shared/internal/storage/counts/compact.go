@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -120,11 +121,12 @@ func (c Compactor) apply(ctx context.Context, l Lane, s step, watched map[string
 	retention, now := l.generation.Retention(), c.Now()
 	writes, writeCtx := errgroup.WithContext(ctx)
 	writes.SetLimit(bucketWorkers)
+	var largeMerge atomic.Bool
 	for _, id := range s.touched {
 		if expiry := retention.Expiry(id.Bucket); !expiry.IsZero() && now.After(expiry) {
 			continue
 		}
-		p := policy{exact: boards.Of(c.Boards, id.Board).Exact, watched: watched[id.Board]}
+		p := policy{exact: boards.Of(c.Boards, id.Board).Exact, watched: watched[id.Board], largeMerge: &largeMerge}
 		writes.Go(func() error { return l.add(writeCtx, id, s.cursor.Entry, s.deltas[id], p) })
 	}
 	if err := writes.Wait(); err != nil {

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
 	"slices"
 	"strings"
 	"syscall"
+	"testing"
 )
 
 type figure struct {
@@ -32,6 +34,8 @@ var figures = []figure{
 	{"trending", "Breakouts in a day of labelled traffic, beside the ratio and Mastodon's score", (*bench).trending},
 	{"trimmed", "Breakouts at 100,000 events/s, one lane in eight", (*bench).trimmedBreakouts},
 	{"aggregator", "The aggregator at 100,000 events/s, one lane in eight", (*bench).aggregator},
+	{"million", "The whole stack at 1,000,000 events/s, on a fake clock", (*bench).million},
+	{"groups", "The whole stack at 100,000 events/s, with 10,000 groups on each of four boards", (*bench).groups},
 	{"functions", "Each Lambda function at 100,000 events/s, on stand-ins for AWS", (*bench).functions},
 }
 
@@ -40,6 +44,7 @@ type bench struct {
 	// root is the repository, programs holds the product's executables, and scratch goes when the run ends.
 	root, programs, scratch string
 	valkeyProgram           string
+	test                    *testing.T
 }
 
 func main() {
@@ -48,14 +53,16 @@ func main() {
 	flag.StringVar(&b.programs, "programs", "build/bench", "the folder of topk and the functions, built for this machine")
 	flag.StringVar(&b.valkeyProgram, "valkey", "valkey-server", "the Valkey or Redis server")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to `FILE`")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := profiled(*profile, func() error { return b.run(ctx, flag.Args()) })
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+	// Only a test can start the synctest bubble that the scale figures need, so the figures run as one.
+	figures := func(test *testing.T) {
+		b.test = test
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		if err := profiled(*profile, func() error { return b.run(ctx, flag.Args()) }); err != nil {
+			test.Fatal(err)
+		}
 	}
+	testing.Main(regexp.MatchString, []testing.InternalTest{{Name: "bench", F: figures}}, nil, nil)
 }
 
 func profiled(path string, run func() error) error {

@@ -114,21 +114,24 @@ func (s *simulation) record() stream.Delivery {
 	r := row.Row{Received: s.now.UnixMilli(), Time: s.now.UnixMilli(), Weight: 1, Board: row.DefaultBoard}
 	binary.LittleEndian.PutUint64(r.Request[:], s.traffic.random.Uint64())
 	binary.LittleEndian.PutUint32(r.Request[8:], s.traffic.random.Uint32())
-	data := make([]byte, 0, 72*recordRows)
-	for i := range recordRows {
-		r.Item = s.traffic.nextID()
-		r.Position = uint32(i * lanes)
-		data = r.Append(data)
+	rows := make([]row.Row, 0, recordRows)
+	add := func(item string) {
+		r.Item = item
+		rows = append(rows, r)
+		r.Position++
+	}
+	for range recordRows {
+		add(s.traffic.nextID())
 		for _, p := range s.peers {
 			p.add(r.Item)
 		}
 	}
 	if s.extra != nil {
-		for _, r.Item = range s.extra() {
-			r.Position++
-			data = r.Append(data)
+		for _, item := range s.extra() {
+			add(item)
 		}
 	}
+	data := row.AppendColumnar(nil, rows)
 	// Kinesis's sequence numbers have 56 digits.
 	return stream.Delivery{Sequence: fmt.Sprintf("4%055d", s.records), Arrived: s.now, Data: data}
 }
