@@ -74,7 +74,7 @@ func fill(t *testing.T, st *crashing, lane Lane, entries int) map[string]uint64 
 func TestCrashesLoseNoCountAndLeaveNoPage(t *testing.T) {
 	st := &crashing{Store: memstore.New(), random: rand.New(rand.NewPCG(1, 1)), chance: 0.04}
 	lane := Open(st, generation.From(settings.Default(), 1), 0)
-	totals := fill(t, st, lane, 40)
+	totals := fill(t, st, lane, 80)
 	manifests, err := lane.readManifests(t.Context(), groups)
 	if err != nil {
 		t.Fatal(err)
