@@ -29,10 +29,10 @@ func TestFirehoseNamesItsTableAndWaitsForIt(t *testing.T) {
 	stack := synth.Default(t)
 	delivery := stack.Find("AWS::KinesisFirehose::DeliveryStream", "")
 	schema := delivery.Get("ExtendedS3DestinationConfiguration.DataFormatConversionConfiguration.SchemaConfiguration")
-	if got := schema.Get("DatabaseName").String() + "." + schema.Get("TableName").String(); got != "topk.raw_events" {
+	if got := schema.Get("DatabaseName").String() + "." + schema.Get("TableName").String(); got != "topk.records" {
 		t.Errorf("Firehose reads the schema of %s", got)
 	}
-	if table := stack.Find("AWS::Glue::Table", "rawevents"); !slices.Contains(delivery.DependsOn.Strings(), table.ID) {
+	if table := stack.Find("AWS::Glue::Table", "records"); !slices.Contains(delivery.DependsOn.Strings(), table.ID) {
 		t.Errorf("Firehose depends on %s, and not on its table", delivery.DependsOn)
 	}
 }

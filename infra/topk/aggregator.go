@@ -13,9 +13,9 @@ import (
 
 const aggregatorTimeout = 5 * time.Minute
 
-// addAggregators returns the first. Each has a function of its own, since one function would hand slices
+// addAggregators gives each slice of the lanes a function of its own. One function would hand slices
 // to its instances at random, and they would lose their cached buckets.
-func (s *Service) addAggregators(cache *cache, tick, reader awslambda.Function) awslambda.Function {
+func (s *Service) addAggregators(cache *cache, tick, reader awslambda.Function) []awslambda.Function {
 	var functions []awslambda.Function
 	var queues []string
 	for i := range max(s.settings.AWS.Aggregators, 1) {
@@ -41,5 +41,5 @@ func (s *Service) addAggregators(cache *cache, tick, reader awslambda.Function) 
 	}
 	tick.AddEnvironment(jsii.String(deploy.EnvTickQueue), jsii.String(strings.Join(queues, " ")), nil)
 	s.output(deploy.OutputAggregatorFunction, "The function that publishes the lists, or the first of several", functions[0].FunctionName())
-	return functions[0]
+	return functions
 }

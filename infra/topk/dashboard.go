@@ -9,12 +9,12 @@ import (
 	"github.com/aws/jsii-runtime-go"
 )
 
-// addDashboard comes last, so that it shows every alarm. It stays within the 50 metrics of a free dashboard.
-func (s *Service) addDashboard(api api, consumer, aggregator awslambda.Function) {
+// addDashboard comes last, so that it shows every alarm. With up to seven aggregators, it has the 50 metrics of a free dashboard at most.
+func (s *Service) addDashboard(api api, consumer awslambda.Function, aggregators []awslambda.Function) {
 	own := func(name, statistic string) awscloudwatch.IMetric { return s.metric(name, statistic, time.Minute) }
 	table := func(name string) awscloudwatch.IMetric { return s.Table.Metric(&name, everyMinute("Sum")) }
 	each := func(name, statistic string) (metrics []awscloudwatch.IMetric) {
-		for _, fn := range []awslambda.Function{api.ingest, consumer, aggregator, api.reader} {
+		for _, fn := range append([]awslambda.Function{api.ingest, consumer, api.reader}, aggregators...) {
 			options := everyMinute(statistic)
 			options.Label = fn.Node().Scope().Node().Id()
 			metrics = append(metrics, fn.Metric(&name, options))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/topk/topk/infra/internal/synth"
 	"github.com/topk/topk/infra/internal/template"
+	"github.com/topk/topk/shared/deploy"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -33,9 +34,12 @@ func TestStatefulResourcesKeepTheirLogicalIDs(t *testing.T) {
 		"AWS::S3::Bucket":                      {"TopkArchiveBucket3555939D"},
 		"AWS::Glue::Database":                  {"TopkArchiveDatabaseEB4F109D"},
 		"AWS::KinesisFirehose::DeliveryStream": {"TopkArchiveDeliveryC7C5353F"},
-		"AWS::Glue::Table":                     {"TopkArchivedailycounts58EB45F7", "TopkArchivedailyparts20233A4D", "TopkArchiveevents7CB02B4B", "TopkArchiverawevents4BE48867"},
-		"AWS::Athena::WorkGroup":               {"TopkArchiveAnalystsD96CEDBD", "TopkArchiveJobs10CA7623"},
-		"AWS::SNS::Topic":                      {"TopkAlarmsB2C6FCCB"},
+		"AWS::Glue::Table": {
+			"TopkArchivedailycounts58EB45F7", "TopkArchivedailylate0BCC6721", "TopkArchivedailyparts20233A4D", "TopkArchiveeventrepeats495AF93C",
+			"TopkArchiveevents7CB02B4B", "TopkArchiverawevents4BE48867", "TopkArchiverecordsD060B496", "TopkArchivewatermarksD5B33264",
+		},
+		"AWS::Athena::WorkGroup": {"TopkArchiveAnalystsD96CEDBD", "TopkArchiveJobs10CA7623"},
+		"AWS::SNS::Topic":        {"TopkAlarmsB2C6FCCB"},
 	}
 	got := map[string][]string{}
 	for kind := range want {
@@ -145,6 +149,7 @@ aws:
   alarms: {email: ops@example.com, topic_arn: "arn:aws:sns:us-east-1:123456789012:pager"}
   archive: {keep: 400d}
   cdn: true
+  aggregators: 3
 `
 
 func TestEveryOptionReachesTheTemplate(t *testing.T) {
@@ -178,6 +183,30 @@ func TestEveryOptionReachesTheTemplate(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestEachAggregatorHasAQueueOfItsOwn(t *testing.T) {
+	stack := synth.Of(t, everyOption).Template
+	ticked := stack.Find("AWS::Lambda::Function", "Tick").Get("Environment.Variables." + deploy.EnvTickQueue).String()
+	dashboard := stack.Find("AWS::CloudWatch::Dashboard", "").Get("DashboardBody").String()
+	queues := map[string]bool{}
+	for _, mapping := range stack.OfType("AWS::Lambda::EventSourceMapping") {
+		if function := mapping.Get("FunctionName.Ref").String(); strings.Contains(function, "Aggregator") {
+			queue := mapping.Get("EventSourceArn.Fn::GetAtt.0").String()
+			queues[queue] = true
+			if !strings.Contains(ticked, queue) || !strings.Contains(dashboard, function) {
+				t.Errorf("%s gets no ticks through %s, or is not on the dashboard", function, queue)
+			}
+		}
+	}
+	if len(queues) != 3 {
+		t.Errorf("three aggregators have the queues %v", queues)
+	}
+	for id := range synth.Default(t).Resources {
+		if strings.HasPrefix(id, "TopkAggregator") && stack.Resources[id] == nil {
+			t.Errorf("adding aggregators replaces %s", id)
+		}
+	}
 }
 
 var namedWithinParent = []string{"AWS::IAM::Policy", "AWS::ApiGatewayV2::Stage", "AWS::Athena::NamedQuery", "AWS::Logs::LogStream", "AWS::Glue::Table"}

@@ -77,13 +77,13 @@ func New(scope constructs.Construct, id string, props Props) (*Service, error) {
 	s.addCDN(api)
 	consumer := s.newConsumer()
 	tick := s.newTick()
-	aggregator := s.addAggregators(cache, tick, api.reader)
+	aggregators := s.addAggregators(cache, tick, api.reader)
 	s.addAlerts(tick)
 	s.addAlarms(api)
 	s.addArchive()
 	s.recordReaders = append(s.recordReaders, consumer)
 	after(api.ingest, s.recordReaders...)
-	s.addDashboard(api, consumer, aggregator)
+	s.addDashboard(api, consumer, aggregators)
 	return s, nil
 }
 

@@ -47,7 +47,8 @@ func TestTheTemplateNeedsOnlyItsZips(t *testing.T) {
 	}
 	for _, fn := range stack.OfType("AWS::Lambda::Function") {
 		name := programIn(t, filepath.Join(dir, "functions", fn.Get("Code.S3Key").String()))
-		if !strings.Contains(strings.ToLower(fn.ID), name) || fn.Get("Environment.Variables.TOPK_SETTINGS.Ref").String() != "Settings" {
+		takesSettings := fn.Get("Environment.Variables.TOPK_SETTINGS.Ref").String() == "Settings"
+		if !strings.Contains(strings.ToLower(fn.ID), name) || takesSettings != (name != "tick") {
 			t.Errorf("%s runs %s with %s", fn.ID, name, fn.Get("Environment"))
 		}
 	}

@@ -95,6 +95,9 @@ func printEstimate(w io.Writer, e cost.Estimate) error {
 	if err := printLines(w, "Priced apart", e.Apart); err != nil {
 		return err
 	}
+	if e.Bill != e.Total {
+		fmt.Fprintf(w, "With this load's reads, groups and dedupe, the total is $%s.\n", dollars(e.Bill))
+	}
 	var rows [][]string
 	for _, q := range e.Quotas {
 		advice := ""
@@ -114,8 +117,12 @@ func printEstimate(w io.Writer, e cost.Estimate) error {
 func printLines(w io.Writer, title string, lines []cost.Line) error {
 	var rows [][]string
 	for _, line := range lines {
-		cents := int64(math.Round(line.Dollars * 100))
-		rows = append(rows, []string{line.Name, fmt.Sprintf("%s.%02d", render.Number(cents/100), cents%100)})
+		rows = append(rows, []string{line.Name, dollars(line.Dollars)})
 	}
 	return render.Table(w, []render.Column{{Title: title}, {Title: "US$ a month", Right: true}}, rows)
+}
+
+func dollars(amount float64) string {
+	cents := int64(math.Round(amount * 100))
+	return fmt.Sprintf("%s.%02d", render.Number(cents/100), cents%100)
 }

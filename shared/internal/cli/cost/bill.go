@@ -34,7 +34,9 @@ type Estimate struct {
 	// PerMillionEvents is Total over the month's events, and zero when there are none.
 	PerMillionEvents float64 `json:"per_million_events"`
 	// Apart is what reads and groups add, and what each option would.
-	Apart       []Line   `json:"apart"`
+	Apart []Line `json:"apart"`
+	// Bill is Total with the load's reads, groups and dedupe.
+	Bill        float64  `json:"bill"`
 	Quotas      []Quota  `json:"quotas"`
 	Unconfirmed []string `json:"unconfirmed"`
 }
@@ -75,6 +77,7 @@ func For(l Load) Estimate {
 		{"Computed reads", whole.computedCost()},
 		{"If the stream is on-demand", max(whole.onDemandCost()-whole.streamCost(), 0)},
 	}
+	e.Bill = sum(whole.lines()) + whole.readsCost() + whole.computedCost()
 	e.Quotas = whole.quotas()
 	return e
 }

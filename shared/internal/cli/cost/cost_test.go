@@ -138,6 +138,17 @@ func TestCostFollowsTraffic(t *testing.T) {
 	}
 }
 
+func TestTheBillHasWhatTheLoadAsksForAndNoOption(t *testing.T) {
+	if plain := For(Load{EventsPerSecond: 100, Batch: 20}); plain.Bill != plain.Total {
+		t.Errorf("a plain load's bill is $%.2f, and its total $%.2f", plain.Bill, plain.Total)
+	}
+	e := For(Load{EventsPerSecond: 100, Batch: 20, Groups: 1000, Dedupe: true, ReadsPerSecond: 50, ComputedPerSecond: 1})
+	asked := slices.DeleteFunc(e.Apart, func(l Line) bool { return strings.HasPrefix(l.Name, "If ") })
+	if want := e.Total + sum(asked); len(asked) != 4 || math.Abs(e.Bill-want) > 0.01*want {
+		t.Errorf("the bill is $%.2f; want $%.2f with %+v", e.Bill, e.Total, asked)
+	}
+}
+
 func TestEveryLoadGetsASoundEstimate(t *testing.T) {
 	for _, batch := range []int{1, 20, 60, 1000, 30_000} {
 		for _, groups := range []int{0, 1, 100_000} {
