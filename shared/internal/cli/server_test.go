@@ -106,7 +106,7 @@ func TestCostPrintsTheSameInBothForms(t *testing.T) {
 	}
 	text := operate(t, 0, "", "cost", "--events-per-second", "1000000", "--reads-per-second", "10000")
 	if estimate.Total > 0.01 || estimate.Total < -0.01 || estimate.Shards != 32 || estimate.Lanes != 16 ||
-		!strings.Contains(text, "lanes: 16, aws.shards: 32, aws.aggregators: 2") || !regexp.MustCompile(`API Gateway requests a second +11,000 +10,000 +over`).MatchString(text) {
+		!strings.Contains(text, "lanes: 16, aws.shards: 32, aws.aggregators: 3") || !regexp.MustCompile(`API Gateway requests a second +11,000 +10,000 +over`).MatchString(text) {
 		t.Errorf("%+v\n%s", estimate, text)
 	}
 	operate(t, 2, "events-per-second", "cost")

@@ -32,7 +32,7 @@ func BenchmarkSmallLoadTick(b *testing.B) {
 		r.run(time.Hour)
 	}
 	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/(hour/tick), "s/tick")
-	b.ReportMetric(newModel(r.load, SizeFor(r.load), 60*hour).tickCPU(), "modelled-s/tick")
+	b.ReportMetric(newModel(r.load, SizeFor(r.load), 60*hour).aggregatorSeconds(), "modelled-s/tick")
 }
 
 // BenchmarkGroupsTick times a tick and counts its store units, when some of a board's stored groups have changed.

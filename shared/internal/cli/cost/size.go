@@ -22,9 +22,10 @@ type Size struct {
 const (
 	// headroom leaves a shard capacity for bursts, and for its two readers to catch up.
 	headroom = 1.3
-	// A consumer and an aggregator may be busy for these shares of the time. Their time adds to the 16 s
-	// that a batch window, a tick and the reader's cache take of the 20 in which an event should be visible.
+	// A consumer and an aggregator may be busy for these shares of the time.
 	consumerBusy, aggregatorBusy = 0.25, 0.4
+	// workSeconds is what a batch window, a tick and the reader's cache leave of the 20 s in which an event should be visible.
+	workSeconds = 4
 	// keyBusy is the share of a partition key's limits that steady use may take.
 	keyBusy     = 0.5
 	maxLanes    = 256
@@ -67,7 +68,7 @@ func sizeWith(l Load, lanes int) Size {
 			break
 		}
 	}
-	for s.Aggregators < min(lanes, settings.MaxAggregators) && newModel(l, s, billedMonth*month).aggregatorSeconds() > aggregatorBusy*tick {
+	for s.Aggregators < min(lanes, settings.MaxAggregators) && newModel(l, s, billedMonth*month).aggregatorStrain() > 1 {
 		s.Aggregators++
 	}
 	m := newModel(l, s, billedMonth*month)
@@ -102,9 +103,13 @@ func shardsFor(l Load, lanes, consumerMB int) int {
 
 // strain is the greatest ratio of a need to what a size may take of its limit.
 func (m model) strain() float64 {
-	most := m.aggregatorSeconds() / (aggregatorBusy * tick)
+	most := m.aggregatorStrain()
 	for _, limit := range m.keyLimits() {
 		most = max(most, limit.Need/(keyBusy*limit.Default))
 	}
 	return max(most, 4*m.lanes*m.longestLogBytes()/(maxMemoryMB*mb))
+}
+
+func (m model) aggregatorStrain() float64 {
+	return max(m.aggregatorSeconds()/(aggregatorBusy*tick), (m.consumerSeconds()+m.publishSeconds())/workSeconds)
 }

@@ -64,21 +64,20 @@ func (m model) fullness() float64 {
 	return min(1, math.Log1p(m.EventsPerSecond/m.boards()/m.lanes/10)/math.Log1p(1250))
 }
 
-// tickCPU is the work of all aggregators in one tick, compactions included.
-func (m model) tickCPU() float64 {
-	cpu := m.lanes * m.boards() * busyTickCPU * m.fullness()
-	if m.Groups > 0 {
-		cpu += groupAggregatorCPU * m.EventsPerSecond * tick
-	}
-	return cpu
-}
-
 // ownLanes are those of the aggregator that has the most.
 func (m model) ownLanes() float64 { return units(m.lanes, float64(m.size.Aggregators)) }
 
-// aggregatorSeconds is that one's time in a tick.
+// publishSeconds is how far into a tick that one's lists are out.
+func (m model) publishSeconds() float64 {
+	return 10*TableCall + onCPU(m.ownLanes()*m.boards()*busyTickCPU*m.fullness(), m.size.AggregatorMB)
+}
+
+// aggregatorSeconds adds the compaction of groups, which follows.
 func (m model) aggregatorSeconds() float64 {
-	return 10*TableCall + onCPU(m.tickCPU()*m.ownLanes()/m.lanes, m.size.AggregatorMB)
+	if m.Groups == 0 {
+		return m.publishSeconds()
+	}
+	return m.publishSeconds() + onCPU(groupAggregatorCPU*m.EventsPerSecond*tick*m.ownLanes()/m.lanes, m.size.AggregatorMB)
 }
 
 // computedSeconds is for a query of a whole board whose buckets the reader has cached. A group's reads one lane.

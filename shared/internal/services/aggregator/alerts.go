@@ -39,7 +39,7 @@ func (t *tick) checkAlert(ctx context.Context, name string, live *view) error {
 		// The rate limit may have held back items of an earlier list that this slice joined.
 		return t.Trigger.Check(ctx, name, window.Span{}, rank.List{}, blocked)
 	}
-	age := t.Now().Sub(t.at)
+	age := t.Now().Sub(t.started)
 	if age > t.StaleAfter || age+t.progress.Lag() > t.StaleLag {
 		return nil
 	}

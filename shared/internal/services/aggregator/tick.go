@@ -18,6 +18,8 @@ type tick struct {
 	exchange lists.Exchange
 	live     int
 	save     bool
+	// started is by this instance's clock, which may differ from the schedule's.
+	started time.Time
 	// at is the time that labels the tick's lists, and clock the time that their windows end at.
 	at    time.Time
 	clock query.Clock
@@ -47,8 +49,8 @@ func (a *Aggregator) TickSlice(ctx context.Context, slice generation.Slice, due 
 		exchange: lists.Exchange{Cache: a.Cache, Slice: slice, Tick: due.UnixMilli(), Interval: a.Interval.Milliseconds()},
 	}
 	// The tick is dated before its reads, or a run that hung would replace newer lists with its old ones.
-	t.at = a.Now()
-	if t.written, err = progress.ReadWritten(ctx, a.Store, t.at); err != nil {
+	t.started = a.Now()
+	if t.written, err = progress.ReadWritten(ctx, a.Store, t.started); err != nil {
 		return err
 	}
 	live, err := t.read(ctx, set.Current())
@@ -80,7 +82,7 @@ func (t *tick) setClock(live *view) {
 	}
 	now := t.Now()
 	// Only a later tick replaces a list, so the tick's time must grow even if the clock steps back.
-	t.at = time.UnixMilli(max(t.at.UnixMilli(), t.previous.Tick+1))
+	t.at = time.UnixMilli(max(t.started.UnixMilli(), t.previous.Tick+1))
 	t.advanceProgress(live)
 	t.clock = t.progress.Clock(now)
 	t.save = now.Sub(t.saved).Abs() >= t.SaveEvery

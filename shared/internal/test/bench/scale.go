@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -19,6 +20,7 @@ import (
 	"github.com/topk/topk/shared/internal/base/fault"
 	"github.com/topk/topk/shared/internal/cli/cost"
 	"github.com/topk/topk/shared/internal/model/query"
+	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/services/ingest"
 	"github.com/topk/topk/shared/internal/storage/auth"
 )
@@ -31,6 +33,9 @@ const (
 	// probeWeight puts a probe at the top of its list.
 	probeWeight = 1_000_000_000
 	pollEvery   = 250 * time.Millisecond
+	// allGroupsFor is when an event starts to keep its group only if that is in the first lane.
+	// One machine cannot hold every lane's groups for longer.
+	allGroupsFor = 90 * time.Second
 )
 
 func (b *bench) million(ctx context.Context, t *table) error {
@@ -41,7 +46,7 @@ func (b *bench) groups(ctx context.Context, t *table) error {
 	return b.scale(ctx, t, cost.Load{EventsPerSecond: 100_000, Batch: requestEvents, Boards: 4, Groups: 10_000})
 }
 
-// scale runs a load through a stack with 15 days of its boards' buckets. No lane or request is left out.
+// scale runs a load through a stack with 15 days of its boards' buckets.
 func (b *bench) scale(ctx context.Context, t *table, load cost.Load) error {
 	history, err := withHistory(ctx, halfPast, historyDays)
 	if err != nil {
@@ -74,6 +79,26 @@ type scaleRun struct {
 	visible []time.Duration
 
 	reads, computed, stale, behind int
+	// unsampled is what was used while every event had its group.
+	unsampled *consumption
+}
+
+// consumption is what a span of the load used.
+type consumption struct {
+	span                                  time.Duration
+	events, writeUnits, readUnits         float64
+	ingestCPU, consumerCPU, aggregatorCPU float64
+}
+
+func (r *scaleRun) consumption() *consumption {
+	c := &consumption{
+		span: r.elapsed() - warmUp, events: float64(r.requests * r.load.Batch), writeUnits: r.table.writes.units, readUnits: r.table.reads.units,
+		ingestCPU: r.ingest.cpuSeconds(), consumerCPU: r.consumer.cpuSeconds(),
+	}
+	for _, function := range r.aggregators {
+		c.aggregatorCPU += function.cpuSeconds()
+	}
+	return c
 }
 
 func (r *scaleRun) run(ctx context.Context, interrupted func() error) error {
@@ -87,8 +112,12 @@ func (r *scaleRun) run(ctx context.Context, interrupted func() error) error {
 	interval := seconds(float64(r.load.Batch) / r.load.EventsPerSecond)
 	for next := warmUp; next < warmUp+*scaleFor && interrupted() == nil; next += time.Duration(r.random.ExpFloat64() * float64(interval)) {
 		r.sleep(next-r.elapsed(), nil)
+		if r.load.Groups > 0 && r.unsampled == nil && next > warmUp+allGroupsFor {
+			r.unsampled = r.consumption()
+		}
 		r.work.Go(func() { r.post(ctx) })
 	}
+	r.unsampled = cmp.Or(r.unsampled, r.consumption())
 	r.sleep(time.Minute, nil)
 	counted := r.total(ctx) - before
 	r.stopped = true
@@ -101,6 +130,7 @@ func (r *scaleRun) run(ctx context.Context, interrupted func() error) error {
 
 func (r *scaleRun) forgetWarmUp() {
 	r.listTimes = nil
+	r.table.reads.units = 0
 	for _, function := range r.aggregators {
 		function.durations = nil
 	}
@@ -116,8 +146,8 @@ func (r *scaleRun) post(ctx context.Context) {
 	for range r.load.Batch {
 		body = append(appendID(append(body, `{"item_id":"v_`...), r.ids.next()), `","timestamp":`...)
 		body = strconv.AppendInt(body, now-1-r.random.Int64N(1000), 10)
-		if r.load.Groups > 0 {
-			body = append(strconv.AppendInt(append(body, `,"group":"shop-`...), 10_000+r.random.Int64N(int64(r.load.Groups)), 10), '"')
+		if group := r.someGroup(); group != "" {
+			body = append(append(append(body, `,"group":"`...), group...), '"')
 		}
 		body = append(body, '}')
 	}
@@ -138,6 +168,18 @@ func (r *scaleRun) post(ctx context.Context) {
 	if probe != "" {
 		r.probes[probe] = r.elapsed()
 	}
+}
+
+// someGroup is empty if the load has none, or if the one drawn is not sampled.
+func (r *scaleRun) someGroup() string {
+	if r.load.Groups == 0 {
+		return ""
+	}
+	group := "shop-" + strconv.Itoa(10_000+r.random.IntN(r.load.Groups))
+	if r.unsampled != nil && row.Lane(group, r.size.Lanes) != 0 {
+		return ""
+	}
+	return group
 }
 
 func (r *scaleRun) top(ctx context.Context, board int, values url.Values) (list client.TopList) {
@@ -186,8 +228,8 @@ func (r *scaleRun) poll(ctx context.Context) {
 func (r *scaleRun) compute(ctx context.Context) {
 	r.computed++
 	values := url.Values{"window": {fmt.Sprint(120+r.computed, "s")}}
-	if r.load.Groups > 0 {
-		values.Set("group", fmt.Sprint("shop-", 10_000+r.random.IntN(r.load.Groups)))
+	for r.load.Groups > 0 && values.Get("group") == "" {
+		values.Set("group", r.someGroup())
 	}
 	r.top(ctx, r.computed%r.load.Boards, values)
 }
@@ -196,13 +238,11 @@ func (r *scaleRun) report(t *table) {
 	const visibleTarget, throttleTarget = 20 * time.Second, 5
 	tick := service.AWSTiming.Tick
 	var busiest, longest time.Duration
-	var aggregatorCPU float64
 	for _, function := range r.aggregators {
 		// The last minute had no load.
 		loaded := function.durations[:min(int(*scaleFor/tick), len(function.durations))]
 		busiest = max(busiest, mean(loaded))
 		longest = max(longest, slices.Max(loaded))
-		aggregatorCPU += function.cpuSeconds()
 	}
 	events := float64(r.requests * r.load.Batch)
 	throttled := max(r.stream.bytes.longest, r.stream.records.longest, r.table.writes.longest, r.table.reads.longest)
@@ -218,8 +258,9 @@ func (r *scaleRun) report(t *table) {
 		busiest.Seconds(), longest.Seconds(), quantile(r.listTimes, 1).Seconds(), checkTarget("mean under half", busiest < tick/2))
 	t.row("202 to visible\tmedian %.1f s, worst %.1f s of %d probes\t%s", quantile(r.visible, 0.5).Seconds(), worst.Seconds(), len(r.visible),
 		checkTarget("20 s", worst <= visibleTarget))
-	t.row("CPU-µs an event\tingest %.2f, consumer %.2f, aggregators %.2f", r.ingest.cpuSeconds()/events*1e6, r.consumer.cpuSeconds()/events*1e6, aggregatorCPU/events*1e6)
-	writes, reads := cost.TableUnits(r.load, *scaleFor)
-	t.row("table units a second\t%.0f written and %.0f read; modelled at this age, %.0f and %.0f",
-		r.table.writes.units/scaleFor.Seconds(), r.table.reads.units/scaleFor.Seconds(), writes, reads)
+	c := r.unsampled
+	t.row("CPU-µs an event\tingest %.2f, consumer %.2f, aggregators %.2f", c.ingestCPU/c.events*1e6, c.consumerCPU/c.events*1e6, c.aggregatorCPU/c.events*1e6)
+	writes, reads := cost.TableUnits(r.load, c.span)
+	t.row("table units a second\t%.0f written and %.0f read in %.0f s; modelled at this age, %.0f and %.0f",
+		c.writeUnits/c.span.Seconds(), c.readUnits/c.span.Seconds(), c.span.Seconds(), writes, reads)
 }

@@ -66,9 +66,12 @@ func (w *world) dispatch() {
 
 // checkAlerts ends a run. It waits out the alerts' rate limit, and then every retry.
 func (w *world) checkAlerts() {
-	w.pass(time.Minute)
-	w.round(0)
-	w.finishCalls()
+	// Each aggregator may use up a period on the items that it was holding back.
+	for range w.aggregators {
+		w.pass(time.Minute)
+		w.round(0)
+		w.finishCalls()
+	}
 	w.pass(5 * time.Hour)
 	w.dispatch()
 	w.finishCalls()
