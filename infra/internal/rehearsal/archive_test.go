@@ -390,7 +390,13 @@ func (a *archived) checkPruning(t *testing.T) {
 	a.want(t, oneDay, [][]string{{"timely", "1"}})
 	a.want(t, "SELECT item_id, total FROM daily_counts WHERE board = 'live' AND day = DATE '"+date(0)+"'", [][]string{{"timely", "3"}})
 	plan, err := a.trino.query("EXPLAIN " + oneDay)
-	if text := fmt.Sprint(plan); err != nil || !strings.Contains(text, "item_id_list") || strings.Contains(text, "group_name") || strings.Contains(text, "event_id") {
-		t.Errorf("the query does not read just the columns that it names: %v\n%s", err, text)
+	check(t, err)
+	read := map[string]bool{}
+	for _, column := range regexp.MustCompile(`:= (\w+):\S+:REGULAR`).FindAllStringSubmatch(fmt.Sprint(plan), -1) {
+		read[column[1]] = true
+	}
+	const want = "board board_list item_id item_id_list received_ms request_id request_index weight weight_offsets"
+	if got := strings.Join(slices.Sorted(maps.Keys(read)), " "); got != want {
+		t.Errorf("the query reads the columns %s; want %s", got, want)
 	}
 }
