@@ -62,11 +62,17 @@ func (a *Aggregator) schedule(g generation.Generation, lanes []*counts.Snapshot)
 	}
 }
 
-// Compact compacts the lanes that the last tick found due.
+// Compact compacts the lanes that the last tick found due, unless another instance of the slice is doing so.
+// If both made the same long merge, neither would be free to publish.
 func (a *Aggregator) Compact(ctx context.Context) error {
 	if !a.anyDue() {
 		return nil
 	}
+	release, taken := a.takeLease(ctx)
+	if !taken {
+		return nil
+	}
+	defer release()
 	return a.compact(ctx, func(int) bool { return false })
 }
 

@@ -163,10 +163,8 @@ func (l Lane) sweep(ctx context.Context, id bucketID, m *manifest, stripes int) 
 	}
 	// A delete is billed as a write of the item, so the stripes take turns here too.
 	slices.SortFunc(dead, func(a, b store.Key) int { return strings.Compare(a.Sort, b.Sort) })
-	for _, key := range dead {
-		if err := l.store.Delete(ctx, key); err != nil {
-			return fmt.Errorf("delete replaced pages: %w", err)
-		}
+	if err := eachPage(dead, func(key store.Key) error { return l.store.Delete(ctx, key) }); err != nil {
+		return fmt.Errorf("delete replaced pages: %w", err)
 	}
 	return nil
 }

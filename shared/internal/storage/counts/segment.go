@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/topk/topk/shared/internal/backend/store"
 )
@@ -14,9 +17,11 @@ const (
 	pagesPerSegment            = 256
 	// A segment gets a stripe for each stripeBytes, which one key takes in a quarter of a second.
 	stripeBytes, maxStripes = 256 << 10, 32
+	// pagesInFlight overlap the store's round trips, which would otherwise be most of a large merge.
+	pagesInFlight = 4
 )
 
-// sortedRun walks a sorted run of cells, holding one page at a time.
+// sortedRun walks a sorted run of cells, holding a few pages at a time.
 type sortedRun struct {
 	cells   []cell
 	segment segment
@@ -25,12 +30,17 @@ type sortedRun struct {
 
 func (l Lane) fill(ctx context.Context, id bucketID, r *sortedRun) error {
 	for len(r.cells) == 0 && r.next < len(r.segment.fences) {
-		pages, err := l.readPages(ctx, r.segment.pageKey(l.manifestKey(id), r.next))
+		var keys []store.Key
+		for ; r.next < len(r.segment.fences) && len(keys) < 2*pagesInFlight; r.next++ {
+			keys = append(keys, r.segment.pageKey(l.manifestKey(id), r.next))
+		}
+		pages, err := l.readPages(ctx, keys...)
 		if err != nil {
 			return err
 		}
-		r.cells = pages[0].cells
-		r.next++
+		for _, p := range pages {
+			r.cells = append(r.cells, p.cells...)
+		}
 	}
 	return nil
 }
@@ -96,6 +106,8 @@ type segmentWriter struct {
 	pageBytes int
 	open      page
 	openBytes int
+	// full pages wait to be stored together.
+	full []store.Item
 }
 
 func (l Lane) segmentWriter(id bucketID, seg segment, expectBytes int) *segmentWriter {
@@ -106,7 +118,10 @@ func (l Lane) segmentWriter(id bucketID, seg segment, expectBytes int) *segmentW
 func (w *segmentWriter) write(ctx context.Context, cells []cell) error {
 	for _, c := range cells {
 		if w.openBytes+c.bytes() > w.pageBytes {
-			if err := w.flush(ctx); err != nil {
+			w.closePage()
+		}
+		if len(w.full) == pagesInFlight {
+			if err := w.store(ctx); err != nil {
 				return err
 			}
 		}
@@ -117,9 +132,34 @@ func (w *segmentWriter) write(ctx context.Context, cells []cell) error {
 }
 
 func (w *segmentWriter) flush(ctx context.Context) error {
+	w.closePage()
+	return w.store(ctx)
+}
+
+func (w *segmentWriter) store(ctx context.Context) error {
+	items := w.full
+	w.full = nil
+	return eachPage(items, func(item store.Item) error { return w.lane.store.Put(ctx, item, store.Always()) })
+}
+
+// eachPage makes pagesInFlight calls at a time, and stops soon after one fails.
+func eachPage[T any](pages []T, call func(T) error) error {
+	for some := range slices.Chunk(pages, pagesInFlight) {
+		var calls errgroup.Group
+		for _, p := range some {
+			calls.Go(func() error { return call(p) })
+		}
+		if err := calls.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *segmentWriter) closePage() {
 	cells := w.open.cells
 	if len(cells) == 0 {
-		return nil
+		return
 	}
 	item := store.Item{
 		Key:   w.segment.pageKey(w.lane.manifestKey(w.id), len(w.segment.fences)),
@@ -129,5 +169,5 @@ func (w *segmentWriter) flush(ctx context.Context) error {
 	w.segment.bytes += w.openBytes
 	w.open = page{}
 	w.openBytes = 0
-	return w.lane.store.Put(ctx, item, store.Always())
+	w.full = append(w.full, item)
 }

@@ -54,6 +54,9 @@ func ShareInCache(slices, index int, slot int64, unit string) string {
 	return fmt.Sprintf("slices/%d/%d/%d/%s", slices, index, slot, unit)
 }
 
+// LeaseInCache is the cache's key for one slice's lease on compaction.
+func LeaseInCache(slices, index int) string { return fmt.Sprintf("slices/%d/%d/lease", slices, index) }
+
 // Partitions that belong to no generation.
 var (
 	// APIKeys is sorted by key id.
