@@ -51,7 +51,10 @@ type archived struct {
 }
 
 func TestIntegrationArchiveInTrino(t *testing.T) {
-	c := deployStack(t, fmt.Sprintf(archiveSettings, time.Now().Add(-9*day).UTC().Format(time.DateOnly)))
+	today := currentBuild(t, fmt.Sprintf(archiveSettings, time.Now().Add(-9*day).UTC().Format(time.DateOnly)))
+	// Trino plans on one core, so its two tests run together. The CDK is not safe for that.
+	t.Parallel()
+	c := run(t, today)
 	a := &archived{cloud: c, firehose: c.startFirehose(), boards: map[string][]event{}, pastDay: time.Now().UTC().Add(-4 * day).Truncate(day)}
 	c.startInvoke()
 	a.fill(t)

@@ -47,6 +47,7 @@ func TestIntegrationUpgradeFromTheReleaseUnderTraffic(t *testing.T) {
 	today := currentBuild(t, fmt.Sprintf(upgradeSettings, yesterday, ", aggregators: 2"))
 	wantNothingReplaced(t, release.assembly.Template, today.assembly.Template)
 
+	t.Parallel()
 	c := run(t, release)
 	u := &upgrading{archived: &archived{cloud: c, firehose: c.startFirehose(), boards: map[string][]event{}}, t: t}
 	u.unsent, u.versions = realStream(t, "nasa-http"), map[int]int{}

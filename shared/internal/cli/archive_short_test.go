@@ -21,13 +21,11 @@ func archiveOfThree(t *testing.T) (dir string, files []string) {
 		}
 		h.Advance(time.Hour)
 	}
-	h.Restart("")
-	dir = t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS(h.Dir)); err != nil {
+	if err := h.Close(); err != nil {
 		t.Fatal(err)
 	}
-	files, _ = filepath.Glob(filepath.Join(dir, "archive", "events", "*", "*"))
-	return dir, files
+	files, _ = filepath.Glob(filepath.Join(h.Dir, "archive", "events", "*", "*"))
+	return h.Dir, files
 }
 
 func remove(t *testing.T, path string) {
