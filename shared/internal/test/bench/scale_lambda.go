@@ -2,6 +2,7 @@ package main
 
 import (
 	"math/rand/v2"
+	"sync"
 	"syscall"
 	"time"
 
@@ -19,12 +20,13 @@ type cloud struct {
 	// running is the instance that has had the processor since mark, or nil for the benchmark's own work.
 	running *worker
 	mark    time.Duration
-	wakeups map[time.Time]bool
+	// wakeups is a set of instants. A goroutine may be preempted by one that it has just started.
+	wakeups sync.Map
 	random  *rand.Rand
 }
 
 func newCloud(base time.Time) *cloud {
-	return &cloud{base: base, started: time.Now(), wakeups: map[time.Time]bool{}, random: rand.New(rand.NewPCG(3, 4))}
+	return &cloud{base: base, started: time.Now(), random: rand.New(rand.NewPCG(3, 4))}
 }
 
 func (c *cloud) elapsed() time.Duration { return time.Since(c.started) }
@@ -45,12 +47,14 @@ func (c *cloud) switchTo(next *worker) {
 func (c *cloud) sleep(d time.Duration, as *worker) {
 	c.switchTo(nil)
 	at := time.Now().Add(max(d, 0))
-	for c.wakeups[at] {
+	for {
+		if _, taken := c.wakeups.LoadOrStore(at, true); !taken {
+			break
+		}
 		at = at.Add(1)
 	}
-	c.wakeups[at] = true
 	time.Sleep(time.Until(at))
-	delete(c.wakeups, at)
+	c.wakeups.Delete(at)
 	c.switchTo(as)
 }
 
