@@ -141,27 +141,26 @@ func (w *world) checkFreshness(p *process, q probe, r response, asked time.Time)
 	age := asked.Add(p.skew).Sub(r.Generated)
 	// The store's copy may predate a switch of generations, if a fast clock saved it. The reader then computes a fresh list.
 	computed := w.down == theCache && w.switched && age < time.Second
-	recovery := visibleWithin + w.timing.Tick
-	if !q.precomputed && w.seen["a log is too long for a reader"] > 0 {
-		// Its compaction may have to wait out the lease of an aggregator that crashed.
-		recovery += time.Minute
-	}
 	switch {
 	case !r.Stale && q.wantStale && !computed:
 		w.fail(5, "the %s is down, and %s does not mark %s stale", w.down, p.name, q.text)
 	case !r.Stale && age > w.timing.StaleAfter+time.Second:
 		w.fail(5, "%s gives a list of %v ago for %s, and does not mark it stale", p.name, age, q.text)
-	case r.Stale && w.skew < w.timing.Tick && w.calmFor(asked) > recovery:
-		w.fail(4, "all has been well for %v, and %s still marks %s stale", w.calmFor(asked), p.name, q.text)
+	case r.Stale && w.skew < w.timing.Tick && w.calmFor(q, asked) > visibleWithin+w.timing.Tick:
+		w.fail(4, "all has been well for %v, and %s still marks %s stale", w.calmFor(q, asked), p.name, q.text)
 	case r.Stale:
 		w.seen["a stale answer"]++
 	}
 	p.served[q.text] = r.Generated
 }
 
-func (w *world) calmFor(until time.Time) time.Duration {
+func (w *world) calmFor(q probe, until time.Time) time.Duration {
 	if w.calmSince.IsZero() {
 		return 0
+	}
+	if !q.precomputed && w.seen["a log is too long for a reader"] > 0 {
+		// Its compaction may have to wait out the lease of an aggregator that crashed.
+		until = until.Add(-time.Minute)
 	}
 	return until.Sub(w.calmSince)
 }
@@ -184,7 +183,7 @@ func (w *world) checkCounts(p *process, q probe, r response, asked time.Time) {
 	if q.precomputed {
 		consumedBy = r.Generated.Add(-w.skew)
 	}
-	if wait := visibleWithin + 2*w.skew; w.calmFor(asked) > wait {
+	if wait := visibleWithin + 2*w.skew; w.calmFor(q, asked) > wait {
 		acceptedBy = asked.Add(-wait)
 		w.seen["answers held to the 20 seconds"]++
 	}
