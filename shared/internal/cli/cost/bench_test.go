@@ -21,6 +21,19 @@ func BenchmarkGroupsBill(b *testing.B) {
 	}
 }
 
+// BenchmarkLargeLoadBuckets runs one shard of 100,000 events a second for long enough to take in a compaction.
+func BenchmarkLargeLoadBuckets(b *testing.B) {
+	const span = 18 * time.Minute
+	for b.Loop() {
+		r := newRig(b, Load{EventsPerSecond: 100_000, Batch: 1000})
+		r.oneShard = true
+		got := r.run(span)
+		hold(b, r, span, got, append(streamUse, "read")...)
+		modelled := newModel(r.load, SizeFor(r.load), span.Seconds()).usage().bucketWrites / float64(len(r.shards))
+		b.ReportMetric(modelled/got["write bucket"], "modelled/metered")
+	}
+}
+
 // BenchmarkSmallLoadTick times the ticks and compactions of an hour at 100 events a second, on the third day. Run it with -cpu 1.
 func BenchmarkSmallLoadTick(b *testing.B) {
 	r := newRig(b, Load{EventsPerSecond: 100, Batch: 20})
