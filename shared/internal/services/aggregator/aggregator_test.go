@@ -48,8 +48,10 @@ func TestOneInstanceOfASliceCompactsAtATime(t *testing.T) {
 		t.Error("a lease must hold back its own slice, and no other")
 	}
 	release()
-	if !compacts(instance(0)) || !compacts(instance(0)) {
-		t.Error("a lease was not released")
+	for range 2 {
+		if !compacts(instance(0)) {
+			t.Error("a lease was not released")
+		}
 	}
 	instance(0).takeLease(t.Context())
 	now = now.Add(61 * time.Second)
