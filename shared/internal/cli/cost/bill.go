@@ -60,6 +60,7 @@ func For(l Load) Estimate {
 	}
 	grouped := plain
 	grouped.Groups = l.Groups
+	groupedTotal := sum(sized(grouped).lines())
 	deduped := grouped
 	deduped.Dedupe = true
 	dedupe := "If the board is dedupe"
@@ -69,10 +70,10 @@ func For(l Load) Estimate {
 	whole := sized(l)
 	e.Apart = []Line{
 		{"Reads", whole.readsCost()},
-		{"Groups", sum(sized(grouped).lines()) - e.Total},
+		{"Groups", groupedTotal - e.Total},
 		{"If every request has an Idempotency-Key", millions(l.requests())*priceMillionWrites +
 			lambda(l.requests(), TableCall, memory.Ingest) - lambda(l.requests(), 0, 0)},
-		{dedupe, sum(sized(deduped).lines()) - sum(sized(grouped).lines())},
+		{dedupe, sum(sized(deduped).lines()) - groupedTotal},
 		{"If there are alerts", alertsCost()},
 		{"Computed reads", whole.computedCost()},
 		{"If the stream is on-demand", max(whole.onDemandCost()-whole.streamCost(), 0)},

@@ -44,11 +44,15 @@ func (t *tick) publishBoard(ctx context.Context, v *view, board string) error {
 		tops = append(tops, pair[0])
 	}
 	joined, err := t.join(ctx, v, "board/"+board, all)
-	for i := 0; joined && i < len(all) && err == nil; i++ {
-		err = t.send(ctx, all[i], v, rank.MaxK+len(blocked.Since))
-	}
 	if err != nil {
 		return err
+	}
+	if joined {
+		for _, p := range all {
+			if err := t.send(ctx, p, v, rank.MaxK+len(blocked.Since)); err != nil {
+				return err
+			}
+		}
 	}
 	return t.watch(ctx, v, board, tops)
 }

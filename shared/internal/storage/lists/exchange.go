@@ -61,6 +61,7 @@ func (x Exchange) Offer(ctx context.Context, u Unit, share [][]byte) error {
 // Collect returns the other slices' shares by their index, or nil unless all are there.
 func (x Exchange) Collect(ctx context.Context, u Unit) (map[int][][]byte, error) {
 	shares := map[int][][]byte{}
+	header := u.header()
 	for _, key := range []func(Unit, int) string{x.marker, x.key} {
 		for index := range x.Slice.Count {
 			if index == x.Slice.Index {
@@ -72,7 +73,7 @@ func (x Exchange) Collect(ctx context.Context, u Unit) (map[int][][]byte, error)
 				return nil, nil
 			case err != nil:
 				return nil, fmt.Errorf("collect the shares of %s: %w", u.Name, err)
-			case value.Tick != x.Tick || !bytes.Equal(value.Parts[0], u.header()):
+			case value.Tick != x.Tick || !bytes.Equal(value.Parts[0], header):
 				return nil, nil
 			}
 			shares[index] = value.Parts[1:]
