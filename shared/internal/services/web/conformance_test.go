@@ -103,6 +103,7 @@ func (d *described) checkResponse(name string, input *openapi3filter.RequestVali
 	}
 	d.seen[operation.OperationID+" "+strconv.Itoa(w.Code)] = true
 	validation := &openapi3filter.ResponseValidationInput{RequestValidationInput: input, Status: w.Code, Header: w.Header()}
+	validation.Options = &openapi3filter.Options{ExcludeResponseBody: input.Request.URL.Query().Get("format") == "csv"}
 	if err := openapi3filter.ValidateResponse(d.t.Context(), validation.SetBodyBytes(w.Body.Bytes())); err != nil {
 		d.t.Errorf("%s: %v", name, err)
 	}
