@@ -39,7 +39,7 @@ type Service struct {
 	URL *string
 	// CDNURL serves the same API through CloudFront. It is nil unless aws.cdn is set.
 	CDNURL *string
-	// Table holds the counts, the keys' hashes and the blocklists.
+	// Table holds the counts, the keys' hashes, the labels and the blocklists.
 	Table awsdynamodb.ITable
 	// Stream carries the accepted events. Others may read it, but only the service should write to it.
 	Stream awskinesis.IStream

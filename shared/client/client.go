@@ -33,9 +33,9 @@ type Options struct {
 	Key string
 	// HTTPClient makes the requests. The default follows no redirects.
 	HTTPClient *http.Client
-	// RetryFor is how long a post of events is retried: two minutes if zero, never if negative, 50 minutes at most.
+	// RetryFor is how long a request that sends events or labels is retried: two minutes if zero, never if negative, 50 minutes at most.
 	RetryFor time.Duration
-	// OnRetry, if set, is told why a post failed and how long the pause will be. Calls may be concurrent.
+	// OnRetry, if set, is told why such a request failed and how long the pause will be. Calls may be concurrent.
 	OnRetry func(err error, pause time.Duration)
 	// CacheBytes bounds the cache of query responses: 16 MB if zero. If it is negative, every query is a request of its own.
 	CacheBytes int

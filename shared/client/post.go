@@ -5,25 +5,19 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 
 	"github.com/topk/topk/shared/internal/base/gzipped"
-	"github.com/topk/topk/shared/internal/base/wait"
 )
 
 const (
 	idempotencyHeader = "Idempotency-Key"
-	firstPause        = 100 * time.Millisecond
-	longestPause      = 10 * time.Second
 	// A smaller body fits one packet as it is.
 	gzipFrom = 1024
 )
@@ -47,57 +41,22 @@ type Batch struct {
 // Post sends a batch, and retries it so that it counts once.
 // Rejected events are in the receipt and are not an error, even when every event is rejected.
 func (c *Client) Post(ctx context.Context, batch Batch) (Receipt, error) {
-	if err := ctx.Err(); err != nil {
-		return Receipt{}, err
-	}
 	req := batch.request()
-	deadline := time.Now().Add(c.options.RetryFor)
+	var receipt Receipt
 	inDoubt := false
-	for backoff := firstPause; ; backoff = min(2*backoff, longestPause) {
+	err := c.retry(ctx, func() error {
 		got, err := c.exchange(ctx, req)
-		receipt, err := readReceipt(got.body, err)
-		if err == nil {
-			return receipt, nil
-		}
-		inDoubt = inDoubt || mayHaveCounted(err)
-		if err = c.pause(ctx, err, backoff, deadline); err == nil {
-			continue
-		}
-		if inDoubt {
-			err = fmt.Errorf("%w (%w)", err, ErrInDoubt)
-		}
-		return Receipt{}, err
+		receipt, err = readReceipt(got.body, err)
+		inDoubt = inDoubt || err != nil && mayHaveCounted(err)
+		return err
+	})
+	switch {
+	case err == nil:
+		return receipt, nil
+	case inDoubt:
+		return Receipt{}, fmt.Errorf("%w (%w)", err, ErrInDoubt)
 	}
-}
-
-// pause returns nil when it is time to retry, or else the error to give up with.
-func (c *Client) pause(ctx context.Context, cause error, backoff time.Duration, deadline time.Time) error {
-	pause := backoff/2 + mathrand.N(backoff/2)
-	if apiErr, ok := errors.AsType[*Error](cause); ok {
-		pause = max(pause, apiErr.RetryAfter)
-	}
-	if ctx.Err() != nil || !worthRetrying(cause) || time.Until(deadline) < pause {
-		return cause
-	}
-	if c.options.OnRetry != nil {
-		c.options.OnRetry(cause, pause)
-	}
-	if err := wait.For(ctx, pause); err != nil {
-		return fmt.Errorf("%w, after: %w", err, cause)
-	}
-	// Timers stop while a machine sleeps, but the server expires the key by the wall clock.
-	if time.Now().Round(0).Sub(deadline) > requestTimeout {
-		return cause
-	}
-	return nil
-}
-
-func worthRetrying(err error) bool {
-	if apiErr, ok := errors.AsType[*Error](err); ok {
-		return apiErr.Status == http.StatusTooManyRequests || apiErr.Status == http.StatusRequestTimeout ||
-			apiErr.Status >= 500 && apiErr.Status != http.StatusNotImplemented
-	}
-	return !failedHandshake(err)
+	return Receipt{}, err
 }
 
 func mayHaveCounted(err error) bool {
@@ -107,10 +66,6 @@ func mayHaveCounted(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	neverConnected := ok && op.Op == "dial"
 	return !neverConnected && !failedHandshake(err)
-}
-
-func failedHandshake(err error) bool {
-	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch)
 }
 
 func readReceipt(body []byte, err error) (Receipt, error) {

@@ -23,6 +23,8 @@ type Query struct {
 	At time.Time
 	// From and To are a half-open range.
 	From, To time.Time
+	// Labels adds each item's Label. Groups have none.
+	Labels bool
 }
 
 // ListOptions shape a list.
@@ -31,6 +33,8 @@ type ListOptions struct {
 	K int
 	// Exclude drops up to 1,000 items, and the list still has K.
 	Exclude []string
+	// Compare is "previous" to add each row's Comparison with the previous span or period. It is for Top only.
+	Compare string
 }
 
 // GroupOptions shape a list of groups.
@@ -68,6 +72,9 @@ func (q Query) values() url.Values {
 	set(v, "window", q.Window)
 	set(v, "period", q.Period)
 	set(v, "tz", q.TZ)
+	if q.Labels {
+		v.Set("labels", "true")
+	}
 	for name, t := range map[string]time.Time{"at": q.At, "from": q.From, "to": q.To} {
 		if !t.IsZero() {
 			v.Set(name, t.UTC().Format(time.RFC3339Nano))
@@ -83,6 +90,7 @@ func (o ListOptions) addTo(v url.Values) url.Values {
 	if len(o.Exclude) > 0 {
 		v["exclude"] = slices.Clone(o.Exclude)
 	}
+	set(v, "compare", o.Compare)
 	return v
 }
 

@@ -36,8 +36,21 @@ func (c *Client) Series(ctx context.Context, q Query, itemID, step string) (Coun
 	return fetchJSON[Count](ctx, c, http.MethodGet, "count", params)
 }
 
+// Counts bounds the counts of up to 1,000 items, and gives their ranks.
+func (c *Client) Counts(ctx context.Context, q Query, itemIDs []string) (CountList, error) {
+	params := q.values()
+	params["item_ids"] = itemIDs
+	return fetchJSON[CountList](ctx, c, http.MethodGet, "counts", params)
+}
+
+// Extent says where in time a board's events lie. An empty board is the default one.
+func (c *Client) Extent(ctx context.Context, board string) (Extent, error) {
+	return fetchJSON[Extent](ctx, c, http.MethodGet, "extent", Query{Board: board}.values())
+}
+
 // Groups lists a board's largest groups. The query must not name a Group or Dimensions.
 func (c *Client) Groups(ctx context.Context, q Query, options GroupOptions) (GroupList, error) {
+	q.Labels = false
 	params := ListOptions{K: options.K}.addTo(q.values())
 	set(params, "dimension", options.Dimension)
 	return fetchJSON[GroupList](ctx, c, http.MethodGet, "groups", params)
@@ -55,29 +68,29 @@ func (c *Client) Blocklist(ctx context.Context, board string) (Blocklist, error)
 
 // Block hides an item from every list of a board. The item is still counted.
 func (c *Client) Block(ctx context.Context, board, itemID string) error {
-	return c.moderate(ctx, http.MethodPut, board, itemID)
+	return c.change(ctx, http.MethodPut, "blocklist", board, itemID)
 }
 
 // Unblock shows an item again.
 func (c *Client) Unblock(ctx context.Context, board, itemID string) error {
-	return c.moderate(ctx, http.MethodDelete, board, itemID)
+	return c.change(ctx, http.MethodDelete, "blocklist", board, itemID)
 }
 
-func (c *Client) moderate(ctx context.Context, method, board, itemID string) error {
+func (c *Client) change(ctx context.Context, method, route, board, itemID string) error {
 	params := Query{Board: board}.values()
 	params.Set("item_id", itemID)
-	_, err := fetchJSON[Blocklist](ctx, c, method, "blocklist", params)
+	_, err := c.Do(ctx, method, route, params)
 	return err
 }
 
 // cachedRoutes are those whose responses have a max-age and an ETag.
-var cachedRoutes = []string{"topk", "trending", "count", "groups"}
+var cachedRoutes = []string{"topk", "trending", "count", "counts", "groups"}
 
 // Do calls a route under /api/v1, such as "topk", with no retry, and returns the response as it was sent or cached.
-// It is for format=csv and for proxying responses. A list query too long for a URL is sent as a POST.
+// It is for format=csv and for proxying responses. A query with too many ids for a URL is sent as a POST.
 func (c *Client) Do(ctx context.Context, method, route string, params url.Values) ([]byte, error) {
 	r := request{method: method, route: route, params: params}
-	if method == http.MethodGet && params.Has("exclude") && len(params.Encode()) > longestQuery {
+	if method == http.MethodGet && (params.Has("exclude") || params.Has("item_ids")) && len(params.Encode()) > longestQuery {
 		body, err := queryBody(params)
 		if err != nil {
 			return nil, err
@@ -88,7 +101,7 @@ func (c *Client) Do(ctx context.Context, method, route string, params url.Values
 	if c.cache != nil && method == http.MethodGet && slices.Contains(cachedRoutes, route) {
 		return c.cache.get(ctx, route+"?"+params.Encode(), r)
 	}
-	if c.cache != nil && method != http.MethodGet && route == "blocklist" {
+	if c.cache != nil && (method == http.MethodPut || method == http.MethodDelete) {
 		defer c.cache.invalidate()
 	}
 	got, err := c.fetch(ctx, r)
@@ -116,8 +129,10 @@ func queryBody(params url.Values) ([]byte, error) {
 			}
 		}
 		switch name {
-		case "exclude":
+		case "exclude", "item_ids":
 			object[name] = values
+		case "labels":
+			object[name] = params.Get(name) == "true"
 		case "k", "smoothing", "floor", "min_score", "min_lift":
 			object[name] = json.Number(params.Get(name))
 		default:

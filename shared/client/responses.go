@@ -1,7 +1,6 @@
 package client
 
 import (
-	"encoding/json"
 	"time"
 )
 
@@ -71,8 +70,11 @@ type TopList struct {
 	// UnlistedMax bounds the count of every item left out, blocked and excluded ones aside.
 	UnlistedMax uint64 `json:"unlisted_max"`
 	// Truncated means that the list ran out of candidates, though other items may exist.
-	Truncated bool      `json:"truncated,omitempty"`
-	Items     []TopItem `json:"items"`
+	Truncated bool `json:"truncated,omitempty"`
+	// PreviousFrom and PreviousTo are the span that the rows are compared with, if they are.
+	PreviousFrom *time.Time `json:"previous_from,omitempty"`
+	PreviousTo   *time.Time `json:"previous_to,omitempty"`
+	Items        []TopItem  `json:"items"`
 }
 
 // TopItem is a row of a TopList. MinCount and ApproxCount are lower and upper bounds on the true count.
@@ -85,6 +87,21 @@ type TopItem struct {
 	Estimate uint64 `json:"estimate,omitempty"`
 	// Guaranteed means that the item belongs in the true top k.
 	Guaranteed bool `json:"guaranteed"`
+	// Comparison is nil unless the query had ListOptions.Compare.
+	*Comparison
+	// Label is set if the query asked for labels and the item has one.
+	Label *Label `json:"label,omitzero"`
+}
+
+// Comparison is an item's place in the previous span.
+type Comparison struct {
+	// PreviousRank is nil past 1,000.
+	PreviousRank *int `json:"previous_rank"`
+	// PreviousMinCount and PreviousCount are lower and upper bounds.
+	PreviousCount    uint64 `json:"previous_count"`
+	PreviousMinCount uint64 `json:"previous_min_count"`
+	// PreviousEstimate is set if the counts are of actors.
+	PreviousEstimate *uint64 `json:"previous_estimate,omitzero"`
 }
 
 // TrendList is the rising items of a span.
@@ -118,6 +135,8 @@ type TrendItem struct {
 	BaselineCount uint64 `json:"baseline_count"`
 	// Lift is set for a breakout, whose Score is its significance. It is the smoothed ratio of MinCount to BaselineCount.
 	Lift float64 `json:"lift,omitempty"`
+	// Label is as in a TopItem.
+	Label *Label `json:"label,omitzero"`
 }
 
 // Count is one item's count in a span.
@@ -130,6 +149,27 @@ type Count struct {
 	Estimate *uint64 `json:"estimate,omitzero"`
 	// Series is there when the query had a step.
 	Series []Point `json:"series,omitempty"`
+	// Label is as in a TopItem.
+	Label *Label `json:"label,omitzero"`
+}
+
+// CountList is the counts of some items in a span, in the order in which they were named.
+type CountList struct {
+	Answer
+	Items []ItemCount `json:"items"`
+}
+
+// ItemCount is a row of a CountList.
+type ItemCount struct {
+	// Rank is the item's place in the span's top list. It is nil past 1,000, and for a blocked item.
+	Rank        *int   `json:"rank"`
+	ItemID      string `json:"item_id"`
+	ApproxCount uint64 `json:"approx_count"`
+	MinCount    uint64 `json:"min_count"`
+	// Estimate is set if the counts are of actors.
+	Estimate *uint64 `json:"estimate,omitzero"`
+	// Label is as in a TopItem.
+	Label *Label `json:"label,omitzero"`
 }
 
 // Point is one step of a series. It ends where the next begins.
@@ -161,6 +201,19 @@ type GroupTotal struct {
 	Total      uint64     `json:"total"`
 }
 
+// Extent is where in time a board's events lie.
+type Extent struct {
+	Board string `json:"board"`
+	// Ranges are in order, with edges on whole buckets. Only a gap of over a week separates two.
+	Ranges []TimeRange `json:"ranges"`
+}
+
+// TimeRange is half-open.
+type TimeRange struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
 // Blocklist is a board's hidden items, or just the one that was asked about if it is hidden.
 type Blocklist struct {
 	Board string        `json:"board"`
@@ -171,81 +224,4 @@ type Blocklist struct {
 type BlockedItem struct {
 	ItemID    string    `json:"item_id"`
 	BlockedAt time.Time `json:"blocked_at"`
-}
-
-// Status is the health and layout of a deployment.
-type Status struct {
-	Name       string     `json:"name"`
-	Generation Generation `json:"generation"`
-	// LastTick is nil until the aggregator has run.
-	LastTick *time.Time `json:"last_tick"`
-	// LagSeconds is how far the counts trailed the stream at that tick.
-	LagSeconds float64       `json:"lag_seconds"`
-	Stale      bool          `json:"stale"`
-	Boards     []BoardStatus `json:"boards"`
-	// Rejections counts the last hour's rejected events by code. It may trail by some seconds.
-	Rejections map[string]uint64 `json:"rejections"`
-	// RefusedRequests counts the last hour's posts that were refused whole, by error code.
-	RefusedRequests map[string]uint64 `json:"refused_requests"`
-	// Alerts is absent if there are none.
-	Alerts []AlertStatus `json:"alerts,omitempty"`
-	// LastAudit is the report of the latest audit, or null.
-	LastAudit json.RawMessage `json:"last_audit"`
-	// Warnings say what needs an operator, and what to do.
-	Warnings []string `json:"warnings"`
-}
-
-// Generation is the layout of the stored counts.
-type Generation struct {
-	ID          int `json:"id"`
-	Lanes       int `json:"lanes"`
-	SketchWidth int `json:"sketch_width"`
-	SketchDepth int `json:"sketch_depth"`
-}
-
-// BoardStatus describes one board.
-type BoardStatus struct {
-	Name    string   `json:"name"`
-	Windows []string `json:"windows"`
-	Public  bool     `json:"public"`
-	Exact   bool     `json:"exact"`
-	Dedupe  bool     `json:"dedupe"`
-	// TrendMethod is the method of a trending query that names none.
-	TrendMethod string `json:"trend_method"`
-	// Groups is how many groups have lists of their own.
-	Groups int `json:"groups"`
-	// GroupsFull means that Groups has reached MaxGroups, so events of further groups count in the board alone.
-	GroupsFull bool `json:"groups_full"`
-	MaxGroups  int  `json:"max_groups"`
-	// Counts is as in Answer.
-	Counts  string `json:"counts,omitempty"`
-	Returns bool   `json:"returns,omitempty"`
-	Source  string `json:"source,omitempty"`
-	// Dimensions are the declared ones, combinations included.
-	Dimensions []DimensionStatus `json:"dimensions,omitempty"`
-	// ChangedAt is when the settings last changed what the board counts, if it had counts by then.
-	ChangedAt *time.Time `json:"changed_at,omitempty"`
-}
-
-// DimensionStatus describes one dimension of a board, or one combination.
-type DimensionStatus struct {
-	Name   string `json:"name"`
-	Public bool   `json:"public"`
-	// Values is how many have lists of their own. Full means that it has reached the board's MaxGroups.
-	Values int  `json:"values"`
-	Full   bool `json:"full"`
-}
-
-// AlertStatus describes one alert, from the deployment's last 100 firings.
-type AlertStatus struct {
-	Name  string `json:"name"`
-	Board string `json:"board"`
-	// LastFired is nil if none of those firings is this alert's.
-	LastFired *time.Time `json:"last_fired"`
-	// Retrying counts the messages that have failed or are overdue, and will be tried again.
-	// Failed counts those of the last 24 hours that were given up.
-	Retrying int `json:"retrying"`
-	Failed   int `json:"failed"`
-	// LastError says why the newest of those was not delivered.
-	LastError string `json:"last_error,omitempty"`
 }

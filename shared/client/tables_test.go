@@ -67,9 +67,14 @@ func TestTheClientCanSendEveryParameter(t *testing.T) {
 	ungrouped := q
 	ungrouped.Group = ""
 	ungrouped.Dimensions = ""
+	trend := filled[client.TrendOptions]()
+	trend.Compare = ""
 	for kind, fetchJSON := range map[query.Kind]func(*client.Client){
 		query.Top:       func(c *client.Client) { _, _ = c.Top(ctx, q, filled[client.ListOptions]()) },
-		query.Trending:  func(c *client.Client) { _, _ = c.Trending(ctx, q, filled[client.TrendOptions]()) },
+		query.Trending:  func(c *client.Client) { _, _ = c.Trending(ctx, q, trend) },
+		query.Counts:    func(c *client.Client) { _, _ = c.Counts(ctx, q, []string{"a"}) },
+		query.Extent:    func(c *client.Client) { _, _ = c.Extent(ctx, "b") },
+		query.Labels:    func(c *client.Client) { _ = c.DeleteLabel(ctx, "b", "a") },
 		query.Count:     func(c *client.Client) { _, _ = c.Series(ctx, q, "a", "1h") },
 		query.Groups:    func(c *client.Client) { _, _ = c.Groups(ctx, ungrouped, filled[client.GroupOptions]()) },
 		query.Blocklist: func(c *client.Client) { _ = c.Block(ctx, "b", "a") },

@@ -97,6 +97,7 @@ func tryKeys(t *testing.T, c *cloud, writer string) {
 		{http.MethodGet, "/api/v1/status", "Bearer " + c.key, http.StatusOK},
 		{http.MethodGet, "/healthz", "", http.StatusOK},
 		{http.MethodGet, "/openapi.json", "", http.StatusOK},
+		{http.MethodGet, "/topk-list.js", "", http.StatusOK},
 		{http.MethodGet, "/", "", http.StatusOK},
 	} {
 		if r := c.request(tc.method, tc.target, nil, "Authorization", tc.key); r.status != tc.want {

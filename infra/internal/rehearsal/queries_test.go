@@ -137,6 +137,7 @@ func checkAwkwardIDs(t *testing.T, c *cloud) {
 		check(t, isExact(list, events, 3, ids[2:]...))
 	})
 	t.Run("CSV", func(t *testing.T) { checkCSV(t, c) })
+	t.Run("labels and counts", func(t *testing.T) { checkLabelledCounts(t, c, ids) })
 	t.Run("blocklist", func(t *testing.T) { checkBlocklist(t, c, events, ids) })
 }
 
@@ -147,6 +148,26 @@ func checkCSV(t *testing.T, c *cloud) {
 	if err != nil || len(rows) != 11 || !strings.HasPrefix(r.header.Get("Content-Type"), "text/csv") ||
 		!slices.Contains(cells, "a,b") || !slices.Contains(cells, "東京") || slices.Contains(cells, "=1+1") {
 		t.Errorf("%v, %v\n%s\nwant a header and ten rows, with no formula", r.header, err, r.body)
+	}
+}
+
+func checkLabelledCounts(t *testing.T, c *cloud, ids []string) {
+	var labels []client.ItemLabel
+	for _, id := range ids {
+		labels = append(labels, client.ItemLabel{ItemID: id, Label: client.Label{Title: "<" + id + ">"}})
+	}
+	check(t, c.request(http.MethodPut, "/api/v1/labels?board=odd", must(json.Marshal(labels)), "Content-Type", "application/json").into(http.StatusOK, new(any)))
+	check(t, c.request(http.MethodDelete, "/api/v1/labels?board=odd&item_id="+url.QueryEscape(ids[0]), nil).into(http.StatusOK, new(any)))
+	var list client.CountList
+	body := must(json.Marshal(map[string]any{"board": "odd", "item_ids": ids, "labels": true}))
+	check(t, c.request(http.MethodPost, "/api/v1/counts", body, "Content-Type", "application/json").into(http.StatusOK, &list))
+	if len(list.Items) != len(ids) || list.Items[0].Label != nil {
+		t.Fatalf("got %+v for %q, the first with no label", list.Items, ids)
+	}
+	for i, item := range list.Items[1:] {
+		if want := labels[i+1]; item.ItemID != want.ItemID || item.Label == nil || *item.Label != want.Label || item.MinCount == 0 || item.Rank == nil {
+			t.Errorf("got %+v, want a count, a rank and %+v", item, want)
+		}
 	}
 }
 

@@ -54,7 +54,7 @@ what the others hold, names the missing ones, and exits with status 1.`,
 		},
 	}
 	f.where.add(cmd)
-	addQueryFlags(cmd, query.Top)
+	addQueryFlags(cmd, query.Top, "compare", "labels")
 	f.out.add(cmd)
 	choiceFlag(cmd, &f.every, "every", "a list for each calendar `UNIT` in --tz: hour, day, week or month (of all time, unless a span is named)",
 		"hour", "day", "week", "month")
@@ -127,7 +127,7 @@ func (f *exactFlags) print(w io.Writer, q exact.Query, lists []client.TopList, r
 	case f.out.csv && q.Split():
 		return listsCSV(w, lists)
 	case f.out.csv:
-		return csvout.Write(w, lists[0])
+		return csvout.Write(w, lists[0], false)
 	default:
 		return listsText(w, lists)
 	}

@@ -57,16 +57,18 @@ func (f *pairsFlag) Set(pair string) error {
 func flagName(p *query.Parameter) string { return strings.ReplaceAll(p.Name, "_", "-") }
 
 // addQueryFlags gives cmd a flag for each parameter of a kind of query.
-func addQueryFlags(cmd *cobra.Command, kind query.Kind) {
+func addQueryFlags(cmd *cobra.Command, kind query.Kind, except ...string) {
 	for p := range kind.Parameters {
 		name := flagName(p)
 		switch {
-		case p.Usage == "":
+		case p.Usage == "" || slices.Contains(except, p.Name):
 			continue
 		case p.Named:
 			cmd.Flags().Var(&pairsFlag{check: p.Check}, name, p.Usage)
 		case p.Repeats:
 			cmd.Flags().StringArray(name, nil, p.Usage)
+		case p.Boolean:
+			cmd.Flags().Bool(name, false, p.Usage)
 		case len(name) == 1:
 			cmd.Flags().VarP(&checkedFlag{check: p.Check}, name, name, p.Usage)
 		default:

@@ -25,6 +25,7 @@ A count shown as one number is exact. Otherwise the true count lies in the range
 		Example: `  topk top --window 24h -k 20
   topk top --board articles --group sport --period day --tz Europe/Berlin
   topk top --board articles --dim section=sport --dim country=DE
+  topk top --period week --compare previous --labels
   topk top --from 2026-05-01 --to 2026-05-08 --csv > week.csv`,
 		Args: cobra.NoArgs,
 	})
@@ -62,6 +63,17 @@ func countCommand() *cobra.Command {
 	})
 }
 
+func countsCommand() *cobra.Command {
+	c := &call[client.CountList]{kind: query.Counts, text: render.Counts}
+	return c.attach(&cobra.Command{
+		Use:   "counts ID...",
+		Short: "Show the counts and ranks of up to 1,000 items",
+		Example: `  topk counts /pricing /docs /blog --window 7d
+  xargs topk counts --board products --labels --csv < skus.txt`,
+		Args: cobra.MinimumNArgs(1),
+	})
+}
+
 func groupsCommand() *cobra.Command {
 	c := &call[client.GroupList]{kind: query.Groups, text: render.Groups}
 	return c.attach(&cobra.Command{
@@ -96,7 +108,7 @@ type call[Response any] struct {
 	csv func(io.Writer, Response) error
 }
 
-// attach makes cmd send the request and print the response, and returns cmd. An argument is the item's id.
+// attach makes cmd send the request and print the response, and returns cmd. The arguments are item ids.
 func (c *call[Response]) attach(cmd *cobra.Command) *cobra.Command {
 	c.api.add(cmd)
 	c.out.add(cmd)
@@ -108,7 +120,9 @@ func (c *call[Response]) attach(cmd *cobra.Command) *cobra.Command {
 
 func (c *call[Response]) run(cmd *cobra.Command, args []string) error {
 	params := queryValues(cmd, c.kind)
-	if len(args) == 1 {
+	if c.kind == query.Counts {
+		params["item_ids"] = args
+	} else if len(args) == 1 {
 		params.Set("item_id", args[0])
 	}
 	api, err := c.api.client(client.Options{})

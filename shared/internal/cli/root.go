@@ -71,8 +71,8 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	addGroup(root, "Run:", serveCommand(), demoCommand())
-	addGroup(root, "Send and query:", sendCommand(), topCommand(), trendingCommand(), countCommand(), groupsCommand(),
-		blockCommand(), unblockCommand(), statusCommand())
+	addGroup(root, "Send and query:", sendCommand(), topCommand(), trendingCommand(), countCommand(), countsCommand(), groupsCommand(),
+		labelsCommand(), blockCommand(), unblockCommand(), statusCommand())
 	addGroup(root, "Operate:", keysCommand(), alertsCommand(), doctorCommand(), recoverCommand(), costCommand())
 	addGroup(root, "Use the archive:", exactCommand(), auditCommand(), replayCommand())
 	root.AddCommand(versionCommand())

@@ -29,6 +29,7 @@ import (
 	"github.com/topk/topk/shared/internal/storage/blocklist"
 	"github.com/topk/topk/shared/internal/storage/counts"
 	"github.com/topk/topk/shared/internal/storage/generation"
+	"github.com/topk/topk/shared/internal/storage/labels"
 	"github.com/topk/topk/shared/internal/storage/progress"
 	"github.com/topk/topk/shared/settings"
 )
@@ -141,7 +142,7 @@ func (p *Process) NewReader(c cache.Cache) *reader.Reader {
 	t := p.Timing
 	return reader.New(reader.Config{
 		Settings: p.running, Store: p.Store, Cache: c,
-		Counts: p.counts, Blocklists: p.blocklists, Generation: p.generationSet,
+		Counts: p.counts, Blocklists: p.blocklists, Labels: labels.New(p.Store, t.LabelTTL, p.Now), Generation: p.generationSet,
 		Metrics: p.Metrics, Logger: p.Logger, Now: p.Now,
 		PublishedTTL: t.PublishedTTL, ComputedTTL: t.ComputedTTL, StaleAfter: t.StaleAfter, StaleLag: t.StaleLag, SaveEvery: t.SaveEvery,
 	})

@@ -19,6 +19,8 @@ type Timing struct {
 	PublishedTTL, ComputedTTL time.Duration
 	// MetadataTTL is how long the live generation, a blocklist and the watched items are cached.
 	MetadataTTL time.Duration
+	// LabelTTL is how long a reader caches a label that another process may change.
+	LabelTTL time.Duration
 	// ReportEvery is how often ingest stores its write position on a shard.
 	ReportEvery time.Duration
 	// SaveEvery is how often changed lists go to the store.
@@ -63,6 +65,7 @@ var AWSTiming = Timing{
 	PublishedTTL: time.Second,
 	ComputedTTL:  5 * time.Second,
 	MetadataTTL:  5 * time.Second,
+	LabelTTL:     time.Minute,
 	ReportEvery:  10 * time.Second,
 	SaveEvery:    time.Minute,
 	CompactEvery: 30 * time.Minute,
@@ -82,6 +85,7 @@ var LocalTiming = Timing{
 	PublishedTTL: 50 * time.Millisecond,
 	ComputedTTL:  500 * time.Millisecond,
 	MetadataTTL:  500 * time.Millisecond,
+	LabelTTL:     time.Minute,
 	ReportEvery:  time.Second,
 	SaveEvery:    10 * time.Second,
 	CompactEvery: time.Minute,

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -15,10 +14,23 @@ const sparksPerLine = 60
 func Count(w io.Writer, count client.Count) error {
 	var p page
 	p.heading(count.Answer)
-	p.table([]Column{countColumn, itemColumn}, [][]string{{counted(count.MinCount, count.ApproxCount, *cmp.Or(count.Estimate, new(uint64))), count.ItemID}})
+	row := []string{counted(count.MinCount, count.ApproxCount, orZero(count.Estimate)), count.ItemID, title(count.Label)}
+	p.table([]Column{countColumn, itemColumn, titleColumn}, [][]string{row})
 	if len(count.Series) > 0 {
 		p.series(count.Series)
 	}
+	return p.flush(w)
+}
+
+// Counts writes some items' counts, in the order in which they were named.
+func Counts(w io.Writer, list client.CountList) error {
+	var p page
+	p.heading(list.Answer)
+	var rows [][]string
+	for _, item := range list.Items {
+		rows = append(rows, []string{optionalRank(item.Rank), counted(item.MinCount, item.ApproxCount, orZero(item.Estimate)), item.ItemID, title(item.Label)})
+	}
+	p.table([]Column{rankColumn, countColumn, itemColumn, titleColumn}, rows)
 	return p.flush(w)
 }
 

@@ -15,11 +15,34 @@ var (
 	rankColumn  = Column{Title: "RANK", Right: true}
 	countColumn = Column{Title: "COUNT", Right: true}
 	itemColumn  = Column{Title: "ITEM"}
+	titleColumn = Column{Title: "TITLE", Optional: true}
 )
+
+// title is a label's, or else its link.
+func title(l *client.Label) string {
+	if l == nil {
+		return ""
+	}
+	return cmp.Or(l.Title, l.URL, l.Image)
+}
+
+func optionalRank(rank *int) string {
+	if rank == nil {
+		return "-"
+	}
+	return strconv.Itoa(*rank)
+}
+
+func orZero(n *uint64) uint64 { return *cmp.Or(n, new(uint64)) }
 
 func Top(w io.Writer, list client.TopList) error {
 	var p page
 	p.heading(list.Answer)
+	columns := []Column{rankColumn, countColumn}
+	if list.PreviousTo != nil {
+		columns = append(columns, Column{Title: "WAS", Right: true}, Column{Title: "PREVIOUS", Right: true})
+		p.linef("Previous: %s", span(list.PreviousFrom, *list.PreviousTo))
+	}
 	var rows [][]string
 	unsure := false
 	for _, item := range list.Items {
@@ -28,9 +51,13 @@ func Top(w io.Writer, list client.TopList) error {
 			rank = "?" + rank
 			unsure = true
 		}
-		rows = append(rows, []string{rank, counted(item.MinCount, item.ApproxCount, item.Estimate), item.ItemID})
+		row := []string{rank, counted(item.MinCount, item.ApproxCount, item.Estimate)}
+		if was := item.Comparison; was != nil {
+			row = append(row, optionalRank(was.PreviousRank), counted(was.PreviousMinCount, was.PreviousCount, orZero(was.PreviousEstimate)))
+		}
+		rows = append(rows, append(row, item.ItemID, title(item.Label)))
 	}
-	p.list(list.Answer, []Column{rankColumn, countColumn, itemColumn}, rows, "No items to list.")
+	p.list(list.Answer, append(columns, itemColumn, titleColumn), rows, "No items to list.")
 	if list.UnlistedMax > 0 {
 		p.linef("\nNo unlisted item has more than %s.", Number(list.UnlistedMax))
 	}
@@ -61,9 +88,9 @@ func Trending(w io.Writer, list client.TrendList) error {
 		if list.BaselineTo != nil {
 			row = append(row, Number(item.BaselineCount))
 		}
-		rows = append(rows, append(row, item.ItemID))
+		rows = append(rows, append(row, item.ItemID, title(item.Label)))
 	}
-	p.list(list.Answer, append(columns, itemColumn), rows, "Nothing is trending. Lower --floor or --min-score to see more.")
+	p.list(list.Answer, append(columns, itemColumn, titleColumn), rows, "Nothing is trending. Lower --floor or --min-score to see more.")
 	p.truncated(list.Truncated)
 	return p.flush(w)
 }
@@ -78,14 +105,14 @@ func breakouts(w io.Writer, list client.TrendList) error {
 	for _, item := range list.Items {
 		rows = append(rows, []string{
 			strconv.Itoa(item.Rank), fmt.Sprintf("%.1f", item.Score), fmt.Sprintf("%.1fx", item.Lift),
-			counted(item.MinCount, item.ApproxCount, item.Estimate), Number(item.BaselineCount), item.ItemID,
+			counted(item.MinCount, item.ApproxCount, item.Estimate), Number(item.BaselineCount), item.ItemID, title(item.Label),
 		})
 	}
 	ifEmpty := "Nothing is breaking out. To see the nearest risers, add --min-score 0 --min-lift 1."
 	if !list.BaselineComplete {
 		ifEmpty = "Nothing is breaking out. A breakout needs earlier events to compare with, and the board is too new; try a shorter --window."
 	}
-	columns := []Column{rankColumn, {Title: "SCORE", Right: true}, {Title: "LIFT", Right: true}, countColumn, {Title: "EXPECTED", Right: true}, itemColumn}
+	columns := []Column{rankColumn, {Title: "SCORE", Right: true}, {Title: "LIFT", Right: true}, countColumn, {Title: "EXPECTED", Right: true}, itemColumn, titleColumn}
 	p.list(list.Answer, columns, rows, ifEmpty)
 	p.truncated(list.Truncated)
 	return p.flush(w)

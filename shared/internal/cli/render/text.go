@@ -4,6 +4,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -50,6 +51,8 @@ type Column struct {
 	Title string
 	// Right aligns the column as numbers are.
 	Right bool
+	// Optional leaves the column out if all its cells are empty.
+	Optional bool
 }
 
 // One long id overflows its row, and does not push every other row's numbers off the screen.
@@ -58,8 +61,13 @@ const widestColumn = 60
 // Table writes aligned rows under their titles. Every cell but an empty one goes through Text.
 func Table(w io.Writer, columns []Column, rows [][]string) error {
 	lines := make([][]string, len(rows)+1)
-	widths := make([]int, len(columns))
+	var shown []Column
+	var widths []int
 	for c, column := range columns {
+		if column.Optional && !slices.ContainsFunc(rows, func(row []string) bool { return row[c] != "" }) {
+			continue
+		}
+		width := 0
 		for r := range lines {
 			cell := ""
 			if r == 0 {
@@ -68,15 +76,17 @@ func Table(w io.Writer, columns []Column, rows [][]string) error {
 				cell = Text(rows[r-1][c])
 			}
 			lines[r] = append(lines[r], cell)
-			widths[c] = max(widths[c], min(uniseg.StringWidth(cell), widestColumn))
+			width = max(width, min(uniseg.StringWidth(cell), widestColumn))
 		}
+		shown = append(shown, column)
+		widths = append(widths, width)
 	}
 	var b strings.Builder
 	for _, cells := range lines {
 		for c, cell := range cells {
 			padding := strings.Repeat(" ", max(widths[c]-uniseg.StringWidth(cell), 0))
 			cells[c] = cell + padding
-			if columns[c].Right {
+			if shown[c].Right {
 				cells[c] = padding + cell
 			}
 		}

@@ -2,6 +2,7 @@
 package csvout
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -15,47 +16,92 @@ import (
 	"github.com/topk/topk/shared/settings"
 )
 
-// Write writes a client.TopList, TrendList, Count or GroupList, with a header row.
-func Write(w io.Writer, response any) error {
-	var rows [][]string
+// Write writes a client.TopList, TrendList, Count, CountList or GroupList, with a header row.
+// Labels adds their columns, even if no item has one.
+func Write(w io.Writer, response any, labels bool) error {
+	var t table
 	switch r := response.(type) {
 	case client.TopList:
-		rows = [][]string{{"rank", "item_id", "approx_count", "min_count", "guaranteed"}}
+		t = table{{"rank", "item_id", "approx_count", "min_count", "guaranteed"}}
 		for _, it := range r.Items {
-			rows = append(rows, []string{strconv.Itoa(it.Rank), Text(it.ItemID), count(it.ApproxCount), count(it.MinCount), strconv.FormatBool(it.Guaranteed)})
+			t = append(t, []string{strconv.Itoa(it.Rank), Text(it.ItemID), count(it.ApproxCount), count(it.MinCount), strconv.FormatBool(it.Guaranteed)})
 		}
-		addEstimates(rows, r.Answer, func(i int) uint64 { return r.Items[i].Estimate })
+		t.addEstimates(r.Answer, "estimate", func(i int) uint64 { return r.Items[i].Estimate })
+		t.addComparisons(r)
+		t.addLabels(labels, func(i int) *client.Label { return r.Items[i].Label })
 	case client.TrendList:
-		rows = trendRows(r)
-		addEstimates(rows, r.Answer, func(i int) uint64 { return r.Items[i].Estimate })
+		t = trendRows(r)
+		t.addEstimates(r.Answer, "estimate", func(i int) uint64 { return r.Items[i].Estimate })
+		t.addLabels(labels, func(i int) *client.Label { return r.Items[i].Label })
 	case client.GroupList:
-		rows = [][]string{{"rank", "group", "total"}}
+		t = table{{"rank", "group", "total"}}
 		for _, g := range r.Groups {
-			rows = append(rows, []string{strconv.Itoa(g.Rank), Text(g.Group), count(g.Total)})
+			t = append(t, []string{strconv.Itoa(g.Rank), Text(g.Group), count(g.Total)})
 		}
 	case client.Count:
-		rows = countRows(r)
-		addEstimates(rows, r.Answer, func(i int) uint64 {
+		t = countRows(r)
+		t.addEstimates(r.Answer, "estimate", func(i int) uint64 {
 			if len(r.Series) > 0 {
 				return *r.Series[i].Estimate
 			}
 			return *r.Estimate
 		})
+		t.addLabels(labels, func(int) *client.Label { return r.Label })
+	case client.CountList:
+		t = table{{"rank", "item_id", "approx_count", "min_count"}}
+		for _, it := range r.Items {
+			t = append(t, []string{optionalRank(it.Rank), Text(it.ItemID), count(it.ApproxCount), count(it.MinCount)})
+		}
+		t.addEstimates(r.Answer, "estimate", func(i int) uint64 { return *r.Items[i].Estimate })
+		t.addLabels(labels, func(i int) *client.Label { return r.Items[i].Label })
 	default:
 		return fmt.Errorf("%T has no CSV form", response)
 	}
-	return csv.NewWriter(w).WriteAll(rows)
+	return csv.NewWriter(w).WriteAll(t)
 }
 
-// addEstimates adds a last column if the counts are of actors.
-func addEstimates(rows [][]string, a client.Answer, estimate func(row int) uint64) {
-	if a.Counts != settings.CountActors {
+// table is a header, and then the rows.
+type table [][]string
+
+func (t table) addColumn(name string, cell func(row int) string) {
+	t[0] = append(t[0], name)
+	for i := range t[1:] {
+		t[i+1] = append(t[i+1], cell(i))
+	}
+}
+
+// addEstimates adds a column if the counts are of actors.
+func (t table) addEstimates(a client.Answer, name string, estimate func(row int) uint64) {
+	if a.Counts == settings.CountActors {
+		t.addColumn(name, func(i int) string { return count(estimate(i)) })
+	}
+}
+
+func (t table) addComparisons(list client.TopList) {
+	if list.PreviousTo == nil {
 		return
 	}
-	rows[0] = append(rows[0], "estimate")
-	for i := range rows[1:] {
-		rows[i+1] = append(rows[i+1], count(estimate(i)))
+	t.addColumn("previous_rank", func(i int) string { return optionalRank(list.Items[i].PreviousRank) })
+	t.addColumn("previous_count", func(i int) string { return count(list.Items[i].PreviousCount) })
+	t.addColumn("previous_min_count", func(i int) string { return count(list.Items[i].PreviousMinCount) })
+	t.addEstimates(list.Answer, "previous_estimate", func(i int) uint64 { return *list.Items[i].PreviousEstimate })
+}
+
+func (t table) addLabels(wanted bool, labelOf func(row int) *client.Label) {
+	if !wanted {
+		return
 	}
+	label := func(i int) *client.Label { return cmp.Or(labelOf(i), &client.Label{}) }
+	t.addColumn("title", func(i int) string { return Text(label(i).Title) })
+	t.addColumn("url", func(i int) string { return Text(label(i).URL) })
+	t.addColumn("image", func(i int) string { return Text(label(i).Image) })
+}
+
+func optionalRank(rank *int) string {
+	if rank == nil {
+		return ""
+	}
+	return strconv.Itoa(*rank)
 }
 
 // trendRows has a column of lifts for breakouts alone.

@@ -103,12 +103,15 @@ func (s *Summary) All(yield func(Item) bool) {
 	}
 }
 
-// Only is the summary of the same events that names one item at most, and says nothing true of any other.
-func (s *Summary) Only(id string) *Summary {
+// Only is the summary of the same events that names some items at most, and says nothing true of any other.
+// The ids must be sorted, with no repeats.
+func (s *Summary) Only(ids []string) *Summary {
 	only := &Summary{total: s.total, estimated: s.estimated, tail: s.tail}
-	if i, named := s.find(id); named {
-		only.data = s.set(i)
-		only.push(id, s.entries[i].missed)
+	for _, id := range ids {
+		if i, named := s.find(id); named {
+			only.data = append(only.data, s.set(i)...)
+			only.push(id, s.entries[i].missed)
+		}
 	}
 	return only
 }

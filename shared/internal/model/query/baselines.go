@@ -38,6 +38,13 @@ func (s Subject) TrendSpans(span window.Span, r window.Retention, c Clock) trend
 	return spans
 }
 
+// Previous is the subject for the span or period before the one that was counted.
+func (s Subject) Previous(span window.Span, r window.Retention, now int64) Subject {
+	before := s.previous(span, r, Clock{Now: now, Counted: min(now, span.To-1)})
+	s.When = When{Form: Range, From: max(before.From, 0), End: before.To, HasEnd: true}
+	return s
+}
+
 // previous is the span or period before, or the baseline that the query names.
 func (s Subject) previous(span window.Span, r window.Retention, c Clock) window.Span {
 	from := r.Outward(span.From-cmp.Or(s.Trend.Baseline, span.Duration()), span.From, c.Now).From

@@ -17,6 +17,8 @@ type Parameter struct {
 	Kinds []Kind
 	// Repeats means that it may be given many times.
 	Repeats bool
+	// Boolean means that its flag takes no value, and that a JSON body may give it as true or false.
+	Boolean bool
 	// Named means that it stands for a family, each written as its name, a dot and another name.
 	// Its reader and its flag take that other name, "=" and the value.
 	Named bool
@@ -28,22 +30,23 @@ type Parameter struct {
 }
 
 var (
-	counting = []Kind{Top, Trending, Count, Groups}
+	counting = []Kind{Top, Trending, Count, Counts, Groups}
+	ofItems  = []Kind{Top, Trending, Count, Counts}
 	trending = []Kind{Trending}
 )
 
 // Parameters are read in this order, so tz comes before the times, and method before the parameters whose defaults it sets.
 var Parameters = []Parameter{
 	{
-		Name: "board", Kinds: []Kind{Top, Trending, Count, Groups, Blocklist},
+		Name: "board", Kinds: []Kind{Top, Trending, Count, Counts, Groups, Extent, Blocklist, Labels},
 		Usage: "the board's `NAME` (default \"default\")",
 		read:  readBoard,
 	}, {
-		Name: "group", Kinds: []Kind{Top, Trending, Count},
+		Name: "group", Kinds: ofItems,
 		Usage: "only the group of this `NAME`",
 		read:  text(row.MaxGroupBytes, func(d *draft) *string { return &d.Group }),
 	}, {
-		Name: "dim", Kinds: []Kind{Top, Trending, Count}, Named: true,
+		Name: "dim", Kinds: ofItems, Named: true,
 		Usage: "only the events with this `NAME=VALUE` of a dimension (repeatable)",
 		read:  readDimensionValue,
 	}, {
@@ -51,8 +54,11 @@ var Parameters = []Parameter{
 		Usage: "list the values of the dimension of this `NAME`, or of a combination such as section+country",
 		read:  readCombination,
 	}, {
-		Name: "item_id", Kinds: []Kind{Count, Blocklist},
+		Name: "item_id", Kinds: []Kind{Count, Blocklist, Labels},
 		read: text(row.MaxItemBytes, func(d *draft) *string { return &d.ItemID }),
+	}, {
+		Name: "item_ids", Kinds: []Kind{Counts}, Repeats: true,
+		read: readCountedID,
 	}, {
 		Name: "tz", Kinds: counting,
 		Usage: "the `ZONE` of periods, and of times with no offset, such as Europe/Berlin (default UTC)",
@@ -89,6 +95,14 @@ var Parameters = []Parameter{
 		Name: "exclude", Kinds: []Kind{Top, Trending}, Repeats: true,
 		Usage: "leave out this `ID` (repeatable)",
 		read:  readExclusion,
+	}, {
+		Name: "compare", Kinds: []Kind{Top}, Examples: []string{"previous"},
+		Usage: "add each item's rank and count in the span before, if `SPAN` is previous",
+		read:  readCompare,
+	}, {
+		Name: "labels", Kinds: ofItems, Boolean: true,
+		Usage: "add each item's label",
+		read:  readLabels,
 	}, {
 		Name: "method", Kinds: trending, Examples: methodNames(),
 		Usage: "the score's `KIND`: " + strings.Join(methodNames(), ", ") + " (default: the board's, which is ratio unless it is set)",
@@ -130,6 +144,14 @@ func (k Kind) Parameters(yield func(*Parameter) bool) {
 			return
 		}
 	}
+}
+
+// Lookup is the zero Parameter for an unknown name.
+func Lookup(name string) Parameter {
+	if i := slices.IndexFunc(Parameters, func(p Parameter) bool { return p.Name == name }); i >= 0 {
+		return Parameters[i]
+	}
+	return Parameter{}
 }
 
 // Check validates one value, without regard to the other parameters.

@@ -52,6 +52,10 @@ func Parse(kind Kind, values url.Values, board settings.Board) (Query, error) {
 		return d.Query, d.checkMethod()
 	case kind == Count && d.ItemID == "":
 		return Query{}, Invalid("item_id is required")
+	case kind == Counts && slices.Contains(values["item_ids"], ""):
+		return Query{}, Invalid("item_ids[%d] is empty", slices.Index(values["item_ids"], ""))
+	case d.Compare && d.When.Endless():
+		return Query{}, Invalid("all time has nothing before it to compare with; name a shorter span, or leave compare out")
 	}
 	return d.Query, nil
 }
@@ -120,7 +124,7 @@ func Only(values url.Values, known ...string) error {
 			return fault.New(fault.Invalid, "unknown_parameter",
 				"unknown parameter %s; this route takes %s", fault.Quote(name), cmp.Or(strings.Join(known, ", "), "none"))
 		}
-		if len(values[name]) > 1 && !slices.ContainsFunc(Parameters, func(p Parameter) bool { return p.Name == name && p.Repeats }) {
+		if len(values[name]) > 1 && !Lookup(name).Repeats {
 			return Invalid("%s is given %d times; give it once", name, len(values[name]))
 		}
 	}

@@ -26,9 +26,12 @@ const (
 	Top      Kind = "topk"
 	Trending Kind = "trending"
 	Count    Kind = "count"
+	Counts   Kind = "counts"
 	Groups   Kind = "groups"
-	// Blocklist and Status read no counts.
+	// These read no counts.
+	Extent    Kind = "extent"
 	Blocklist Kind = "blocklist"
+	Labels    Kind = "labels"
 	Status    Kind = "status"
 )
 
@@ -52,7 +55,11 @@ type Query struct {
 	Subject
 	K       int
 	Exclude []string
-	CSV     bool
+	// ItemIDs are for Counts.
+	ItemIDs []string
+	// Compare adds each row's place in the previous span, and Labels its label.
+	Compare, Labels bool
+	CSV             bool
 	// Visitor means that the caller may read only what is public, and so gets a limited share of the work.
 	Visitor bool
 }
@@ -85,13 +92,14 @@ func (s Subject) CheckDimensions(board settings.Board) error {
 		s.Board, c, cmp.Or(strings.Join(board.Dimensions, ", "), "none"))
 }
 
-// IsPublic reports whether anyone may read the subject: it is a precomputed list of a public board,
+// IsPublic reports whether anyone may make the query: it is for a precomputed list of a public board,
 // perhaps narrowed by some of its public dimensions.
-func (s Subject) IsPublic(board settings.Board) bool {
+func (q Query) IsPublic(board settings.Board) bool {
+	s := q.Subject
 	segment := s.Segment()
 	s.Group = ""
 	s.Dimensions = ""
-	return board.Public && s.IsPrecomputed(board) &&
+	return board.Public && !q.Compare && s.IsPrecomputed(board) &&
 		(segment.Key == "" || slices.Contains(dimension.ParseAll(board.PublicDimensions), segment.Combination))
 }
 

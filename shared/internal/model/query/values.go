@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/topk/topk/shared/internal/model/dimension"
+	"github.com/topk/topk/shared/internal/model/rank"
+	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/model/timestamp"
 	"github.com/topk/topk/shared/internal/model/trend"
 	"github.com/topk/topk/shared/internal/model/window"
@@ -132,6 +134,29 @@ func readExclusion(d *draft, text string) error {
 	d.Exclude = append(d.Exclude, text)
 	if len(d.Exclude) > MaxExclusions {
 		return fmt.Errorf("the ids are over the limit of %d", MaxExclusions)
+	}
+	return nil
+}
+
+func readCountedID(d *draft, id string) error {
+	if len(d.ItemIDs) == rank.MaxK {
+		return fmt.Errorf("the ids are over the limit of %d", rank.MaxK)
+	}
+	d.ItemIDs = append(d.ItemIDs, "")
+	return text(row.MaxItemBytes, func(d *draft) *string { return &d.ItemIDs[len(d.ItemIDs)-1] })(d, id)
+}
+
+func readCompare(d *draft, text string) error {
+	if text != "previous" {
+		return mustBe("previous")
+	}
+	d.Compare = true
+	return nil
+}
+
+func readLabels(d *draft, text string) (err error) {
+	if d.Labels, err = strconv.ParseBool(text); err != nil {
+		return mustBe("true or false")
 	}
 	return nil
 }

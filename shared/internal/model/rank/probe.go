@@ -65,14 +65,15 @@ func (p *Probe) Result() (list List, traffic uint64) {
 	return list, list.Total
 }
 
-// Only keeps what the parts say of one item, and their totals. That spares a probe for it most of its work.
-func (p Parts) Only(id string) Parts {
+// Only keeps what the parts say of some items, and their totals. That spares a probe for them most of its work.
+// The ids must be sorted, with no repeats.
+func (p Parts) Only(ids []string) Parts {
 	if !p.Kind.Distinct() {
 		return p
 	}
 	only := Parts{Kind: p.Kind}
 	for _, s := range series.As[*distinct.Summary](p.Counted) {
-		only.Counted = append(only.Counted, s.Only(id))
+		only.Counted = append(only.Counted, s.Only(ids))
 	}
 	return only
 }

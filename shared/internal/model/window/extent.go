@@ -60,7 +60,7 @@ func (e Extent) Join(other Extent) Extent {
 		e.To = max(e.To, other.To)
 		return e
 	}
-	runs := append(e.runs(), other.runs()...)
+	runs := append(e.Runs(), other.Runs()...)
 	slices.SortFunc(runs, func(a, b Range) int { return cmp.Compare(a.From, b.From) })
 	joined := Extent{From: runs[0].From, To: runs[0].To}
 	for _, run := range runs[1:] {
@@ -85,8 +85,11 @@ func (e Extent) continuedBy(other Extent) bool {
 	return lastRun <= other.From && other.From-e.To <= minGap
 }
 
-// runs are the ranges between the gaps.
-func (e Extent) runs() []Range {
+// Runs are the ranges between the gaps.
+func (e Extent) Runs() []Range {
+	if e.Empty() {
+		return nil
+	}
 	runs := make([]Range, 0, len(e.Gaps)+1)
 	from := e.From
 	for _, gap := range e.Gaps {

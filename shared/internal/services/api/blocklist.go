@@ -8,14 +8,17 @@ import (
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/storage/auth"
-	"github.com/topk/topk/shared/settings"
 )
 
 // blocklist makes the change, if any, and responds with what is hidden: the item named, or else the whole list.
 func (qs queries) blocklist(w http.ResponseWriter, r *http.Request) error {
-	board, id, err := qs.authorizeModerator(r)
+	q, err := qs.authorizeScope(r, query.Blocklist, auth.ScopeModerate)
 	if err != nil {
 		return err
+	}
+	board, id := q.Board, q.ItemID
+	if id == "" && (r.Method == http.MethodPut || r.Method == http.MethodDelete) {
+		return query.Invalid("item_id is required")
 	}
 	lists := qs.reader.Blocklists
 	switch r.Method {
@@ -38,28 +41,4 @@ func (qs queries) blocklist(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	return writeJSON(w, http.StatusOK, response)
-}
-
-func (qs queries) authorizeModerator(r *http.Request) (board, id string, err error) {
-	caller, err := qs.identify(r)
-	if err != nil {
-		return "", "", err
-	}
-	values, err := parameters(r, nil)
-	if err != nil {
-		return "", "", err
-	}
-	board = query.BoardName(values)
-	if err := caller.Permit(auth.ScopeModerate, board); err != nil {
-		return "", "", err
-	}
-	if _, declared := qs.reader.Settings.Boards[board]; !declared {
-		return "", "", unknownBoard(board, qs.reader.Settings.Boards, caller, auth.ScopeModerate)
-	}
-	q, err := query.Parse(query.Blocklist, values, settings.Board{})
-	changes := r.Method == http.MethodPut || r.Method == http.MethodDelete
-	if err == nil && changes && q.ItemID == "" {
-		err = query.Invalid("item_id is required")
-	}
-	return board, q.ItemID, err
 }

@@ -31,9 +31,11 @@ type bodies struct {
 
 // bodyKey is all that a list's response depends on.
 type bodyKey struct {
-	version    uint64
-	k          int
-	csv, stale bool
+	version uint64
+	// labelVersion is zero unless the rows are labelled.
+	labelVersion                uint64
+	k                           int
+	csv, stale, labels, compare bool
 }
 
 func newBodies(r *reader.Reader) bodies {
@@ -41,23 +43,42 @@ func newBodies(r *reader.Reader) bodies {
 }
 
 func (bs bodies) get(ctx context.Context, q query.Query) (*body, error) {
-	if q.Kind == query.Count {
+	switch q.Kind {
+	case query.Count:
 		count, err := bs.reader.Count(ctx, q)
 		if err != nil {
 			return nil, err
 		}
-		return encode(count, count.Answer, q.CSV)
+		return encode(q, count, count.Answer)
+	case query.Counts:
+		counts, err := bs.reader.CountEach(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		return encode(q, counts, counts.Answer)
+	default:
+		return bs.list(ctx, q)
 	}
+}
+
+func (bs bodies) list(ctx context.Context, q query.Query) (*body, error) {
 	l, err := bs.reader.List(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	key := bodyKey{version: l.Version, k: q.K, csv: q.CSV, stale: l.Stale}
+	key := bodyKey{version: l.Version, k: q.K, csv: q.CSV, stale: l.Stale, labels: q.Labels, compare: q.Compare}
+	if q.Labels {
+		key.labelVersion = bs.reader.Labels.Version()
+	}
 	if b, ok := bs.cache.Get(key); ok {
 		return b, nil
 	}
-	b, err := encode(listResponse(q.Kind, l), l.Answer, q.CSV)
-	if err == nil && l.Version != 0 {
+	if l, err = bs.reader.Annotate(ctx, q, l); err != nil {
+		return nil, err
+	}
+	b, err := encode(q, listResponse(q.Kind, l), l.Answer)
+	// A caller that hung up during Annotate must not leave others a stale body.
+	if err == nil && l.Version != 0 && ctx.Err() == nil {
 		bs.cache.Add(key, b, cap(b.plain)+len(b.plain)) // The gzipped copy is no longer than the plain one.
 	}
 	return b, err
@@ -74,15 +95,15 @@ func listResponse(kind query.Kind, l reader.Listing) any {
 	}
 }
 
-func encode(response any, a client.Answer, csv bool) (b *body, err error) {
-	b = &body{Answer: a, etag: etag(response, a, csv)}
+func encode(q query.Query, response any, a client.Answer) (b *body, err error) {
+	b = &body{Answer: a, etag: etag(response, a, q.CSV)}
 	b.gzipped = sync.OnceValue(func() []byte { return gzipped.Bytes(b.plain) })
-	if !csv {
+	if !q.CSV {
 		b.plain, err = marshal(response)
 		return b, err
 	}
 	var text bytes.Buffer
-	err = csvout.Write(&text, response)
+	err = csvout.Write(&text, response, q.Labels)
 	b.plain = text.Bytes()
 	return b, err
 }

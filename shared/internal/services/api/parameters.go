@@ -17,16 +17,16 @@ import (
 // maxQueryBytes holds the most exclusions of the longest ids, with their escapes.
 const maxQueryBytes = 4 << 20
 
-// readBody reads the body of a POST. The caller releases the ticket, whatever the error.
+// readBody reads the body of a POST or PUT, less any byte-order mark. The caller releases the ticket, whatever the error.
 func (qs queries) readBody(r *http.Request) ([]byte, admission.Ticket, error) {
-	if r.Method != http.MethodPost {
+	if r.Method != http.MethodPost && r.Method != http.MethodPut {
 		return nil, admission.Ticket{}, nil
 	}
 	body, ticket, err := qs.gate.ReadBody(r, maxQueryBytes)
 	if errors.Is(err, admission.ErrTooLarge) {
-		err = fault.New(fault.TooLarge, "body_too_large", "the body is over the limit of 4 MB; exclude fewer ids")
+		err = fault.New(fault.TooLarge, "body_too_large", "the body is over the limit of 4 MB; send fewer items")
 	}
-	return body, ticket, err
+	return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))), ticket, err
 }
 
 // parameters reads the query string, and adds the members of a JSON body.
@@ -35,7 +35,6 @@ func parameters(r *http.Request, body []byte) (url.Values, error) {
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "invalid_query", "the query string is malformed (%v); percent-encode each value", err)
 	}
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if len(body) == 0 {
 		return values, nil
 	}
@@ -61,11 +60,13 @@ func addMember(values url.Values, name string, value jsontext.Value) error {
 		}
 	}
 	for _, element := range elements {
-		switch element.Kind() {
-		case 'n':
-		case '0':
+		switch kind := element.Kind(); {
+		case kind == 'n' && value.Kind() == '[':
+			values.Add(name, "") // It keeps the later elements' positions.
+		case kind == 'n':
+		case kind == '0', (kind == 't' || kind == 'f') && query.Lookup(name).Boolean:
 			values.Add(name, string(element))
-		case '"':
+		case kind == '"':
 			text, _ := jsontext.AppendUnquote(nil, element) // The decoder has checked it.
 			values.Add(name, string(text))
 		default:

@@ -4,19 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/base/admission"
-	"github.com/topk/topk/shared/internal/base/fault"
-	"github.com/topk/topk/shared/internal/model/boards"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/services/reader"
 	"github.com/topk/topk/shared/internal/storage/auth"
-	"github.com/topk/topk/shared/settings"
 )
 
 type queries struct {
@@ -43,6 +38,11 @@ func (qs queries) serve(kind query.Kind) handler {
 			return err
 		}
 		q, public, err := qs.authorize(kind, caller, values)
+		if public {
+			// Any page may read the response, even if it is an error.
+			w.Header().Set("Access-Control-Allow-Origin", "*")
+			w.Header().Set("Access-Control-Expose-Headers", exposedHeaders)
+		}
 		if err != nil {
 			return err
 		}
@@ -50,23 +50,14 @@ func (qs queries) serve(kind query.Kind) handler {
 		if err != nil {
 			return err
 		}
-		qs.setAudience(w.Header(), q.Board, public)
+		qs.setCaching(w.Header(), q.Board, public)
 		send(w, r, q, b)
 		return nil
 	}
 }
 
-// identify finds the caller, and charges the request to its rate limit.
-func (qs queries) identify(r *http.Request) (auth.Caller, error) {
-	caller, err := qs.guard.Identify(r)
-	if err != nil {
-		return nil, err
-	}
-	return caller, caller.SpendRequest(r.Context())
-}
-
-// setAudience says who may read and cache a response, and for how long.
-func (qs queries) setAudience(h http.Header, board string, public bool) {
+// setCaching says who may cache a response, and for how long.
+func (qs queries) setCaching(h http.Header, board string, public bool) {
 	if !public {
 		h.Set("Cache-Control", "private"+directive("max-age", qs.caching.MaxAge))
 		return
@@ -77,8 +68,6 @@ func (qs queries) setAudience(h http.Header, board string, public bool) {
 		control += directive("stale-if-error", qs.caching.StaleIfError)
 	}
 	h.Set("Cache-Control", control)
-	h.Set("Access-Control-Allow-Origin", "*")
-	h.Set("Access-Control-Expose-Headers", exposedHeaders)
 }
 
 func directive(name string, d time.Duration) string {
@@ -105,37 +94,6 @@ func send(w http.ResponseWriter, r *http.Request, q query.Query, b *body) {
 	write(w, http.StatusOK, contentType, content)
 }
 
-// authorize parses a query that the caller may make. A caller who may not learns nothing, not even which boards exist.
-// Anyone may read a public board's public lists, and see what is wrong with a malformed query about that board.
-func (qs queries) authorize(kind query.Kind, caller auth.Caller, values url.Values) (q query.Query, public bool, err error) {
-	name := query.BoardName(values)
-	board, declared := qs.reader.Settings.Boards[name]
-	q, parseErr := query.Parse(kind, values, board)
-	denied := caller.Permit(auth.ScopeRead, name)
-	switch {
-	case board.Public && (parseErr != nil || q.IsPublic(board)):
-		q.Visitor = denied != nil
-		return q, true, parseErr
-	case denied != nil:
-		return q, false, denied
-	case !declared:
-		return q, false, unknownBoard(name, qs.reader.Settings.Boards, caller, auth.ScopeRead)
-	case parseErr != nil:
-		return q, false, parseErr
-	}
-	return q, false, q.CheckDimensions(board)
-}
-
-func unknownBoard(name string, declared settings.Boards, caller auth.Caller, scope auth.Scope) error {
-	var known []string
-	for _, other := range declared.Names() {
-		if !boards.IsInternal(other) && caller.Permit(scope, other) == nil {
-			known = append(known, other)
-		}
-	}
-	return fault.New(fault.Invalid, "unknown_board", "there is no board %s; declare it in the settings, or name one of: %s", fault.Quote(name), strings.Join(known, ", "))
-}
-
 // describeCSV puts in headers what CSV has no place for, so that a stale list never passes for a fresh one.
 func describeCSV(h http.Header, kind query.Kind, a client.Answer) {
 	h.Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.csv"`, kind))
@@ -155,6 +113,18 @@ func describeCSV(h http.Header, kind query.Kind, a client.Answer) {
 	if a.ChangedAt != nil {
 		h.Set("Topk-Changed-At", a.ChangedAt.Format(time.RFC3339))
 	}
+}
+
+func (qs queries) extent(w http.ResponseWriter, r *http.Request) error {
+	q, err := qs.authorizeScope(r, query.Extent, auth.ScopeRead)
+	if err != nil {
+		return err
+	}
+	extent, err := qs.reader.Extent(r.Context(), q)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, extent)
 }
 
 func (qs queries) status(w http.ResponseWriter, r *http.Request) error {

@@ -8,7 +8,7 @@ import (
 	"github.com/topk/topk/shared/internal/storage/counts"
 )
 
-// Tally is one item in a span. The item is the list's only one.
+// Tally is some items in a span.
 type Tally struct {
 	Span window.Span
 	rank.List
@@ -23,8 +23,9 @@ func (p Plan) Steps(lanes []*counts.Snapshot) ([]window.Span, error) {
 	return p.Subject.Steps(p.Span, events.From, p.retention, p.clock.Now)
 }
 
-// Count returns the plan's item in each of some spans of a lane. The spans must be in order, and must not overlap.
-func (p Plan) Count(ctx context.Context, lane *counts.Snapshot, spans ...window.Span) ([]Tally, error) {
+// Count returns some items in each of some spans of a lane. The ids must be sorted, with no repeats.
+// The spans must be in order, and must not overlap.
+func (p Plan) Count(ctx context.Context, lane *counts.Snapshot, ids []string, spans ...window.Span) ([]Tally, error) {
 	if len(spans) == 0 {
 		return nil, nil
 	}
@@ -41,11 +42,11 @@ func (p Plan) Count(ctx context.Context, lane *counts.Snapshot, spans ...window.
 			buckets = append(buckets, b)
 			owners = append(owners, i)
 		}
-		probes[i] = rank.NewProbe(p.Series().Kind, []string{p.ItemID})
+		probes[i] = rank.NewProbe(p.Series().Kind, ids)
 	}
 	err := p.scan(ctx, lane, p.Series(), buckets, spans[len(spans)-1].To, func(_ []window.Bucket, batch []rank.Parts) error {
 		for _, parts := range batch {
-			if err := probes[owners[0]].Add(parts.Only(p.ItemID)); err != nil {
+			if err := probes[owners[0]].Add(parts.Only(ids)); err != nil {
 				return err
 			}
 			owners = owners[1:]

@@ -168,7 +168,7 @@ func TestCountGivesEachStepItsOwnEvents(t *testing.T) {
 	p := f.plan(query.Count, "item_id=a&window=3h&step=1h")
 	steps, err := p.Steps(f.lanes())
 	testkit.Must(t, err)
-	tallies, err := p.Count(t.Context(), f.lanes()[0], steps...)
+	tallies, err := p.Count(t.Context(), f.lanes()[0], []string{p.ItemID}, steps...)
 	testkit.Must(t, err)
 	var got []string
 	for _, tally := range tallies {
@@ -190,7 +190,7 @@ func TestOnlyBucketsThatMayHoldEventsCountTowardsTheLimit(t *testing.T) {
 	}
 	_, listErr := f.plan(query.Top, "window=5001d").List(t.Context(), f.lanes(), 1)
 	p := f.plan(query.Count, "item_id=a&window=5001d")
-	_, countErr := p.Count(t.Context(), f.lanes()[0], p.Span)
+	_, countErr := p.Count(t.Context(), f.lanes()[0], []string{p.ItemID}, p.Span)
 	for _, err := range []error{listErr, countErr} {
 		if tooMany, ok := errors.AsType[*fault.Error](err); !ok || tooMany.Code != "too_many_buckets" {
 			t.Errorf("an event every week: got %v", err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/base/memo"
+	"github.com/topk/topk/shared/internal/model/distinct"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/model/rank"
 	"github.com/topk/topk/shared/internal/model/row"
@@ -27,8 +28,10 @@ func (r *Reader) Count(ctx context.Context, q query.Query) (client.Count, error)
 	if !got.Found || isCallerError(got.Err) {
 		return client.Count{}, got.Err
 	}
-	got.Value.Stale = got.Value.Stale || got.Err != nil
-	return got.Value, nil
+	c := got.Value
+	c.Stale = c.Stale || got.Err != nil
+	c.Label = r.labelsFor(ctx, q, &c.Answer, []string{q.ItemID})[q.ItemID]
+	return c, nil
 }
 
 func (r *Reader) count(ctx context.Context, j job) (client.Count, error) {
@@ -36,40 +39,89 @@ func (r *Reader) count(ctx context.Context, j job) (client.Count, error) {
 	if err != nil {
 		return client.Count{}, err
 	}
-	// The item is in one lane. The others are read for the total alone.
-	home := row.Lane(j.plan.ItemID, len(j.lanes))
-	points, err := j.plan.Count(ctx, j.lanes[home], steps...)
+	id := j.plan.ItemID
+	points, err := j.plan.Count(ctx, j.lanes[row.Lane(id, len(j.lanes))], []string{id}, steps...)
 	if err != nil {
 		return client.Count{}, err
 	}
-	whole := make([][]engine.Tally, len(j.lanes))
-	err = engine.EachLane(j.lanes, func(i int, lane *counts.Snapshot) (err error) {
-		whole[i], err = j.plan.Count(ctx, lane, j.plan.Span)
+	a, items, err := r.probe(ctx, j, []string{id})
+	if err != nil {
+		return client.Count{}, err
+	}
+	c := client.Count{Answer: a, ItemID: id, ApproxCount: items[id].Max, MinCount: items[id].Min, Estimate: estimateOf(a, items[id])}
+	for _, p := range points {
+		item := p.Items[0]
+		c.Series = append(c.Series, client.Point{From: second(p.Span.From), ApproxCount: item.Max, MinCount: item.Min, Estimate: estimateOf(a, item)})
+		if p.Estimated {
+			c.Confidence = distinct.Confidence
+		}
+	}
+	return c, nil
+}
+
+// CountEach returns some items' counts, and their ranks in the span's top list, which may be a tick older.
+func (r *Reader) CountEach(ctx context.Context, q query.Query) (client.CountList, error) {
+	ranked := query.Query{Subject: q.Subject, K: rank.MaxK, Exclude: q.Exclude}
+	ranked.Kind = query.Top
+	top, err := r.List(ctx, ranked)
+	if err != nil {
+		return client.CountList{}, err
+	}
+	var out client.CountList
+	var items map[string]rank.Candidate
+	err = r.run(ctx, q.Subject, func(j job) (err error) {
+		out.Answer, items, err = r.probe(ctx, j, q.ItemIDs)
 		return err
 	})
 	if err != nil {
-		return client.Count{}, err
+		return client.CountList{}, err
 	}
-	var all rank.List
-	for _, lane := range whole {
-		all = rank.Join(all, rank.List{Total: lane[0].Total, Returned: lane[0].Returned})
+	out.Stale = out.Stale || top.Stale
+	ranks := make(map[string]*int, len(top.list.Items))
+	for i, c := range top.list.Items {
+		ranks[c.ID] = new(i + 1)
 	}
-	all.Estimated = whole[home][0].Estimated || slices.ContainsFunc(points, func(p engine.Tally) bool { return p.Estimated })
-	item := whole[home][0].Items[0]
-	c := client.Count{
-		Answer: NewAnswer(j.plan.Subject, r.Settings.Boards[j.plan.Board], lists.Result{Header: j.header, List: all}, j.stale),
-		ItemID: j.plan.ItemID, ApproxCount: item.Max, MinCount: item.Min,
+	labels := r.labelsFor(ctx, q, &out.Answer, q.ItemIDs)
+	out.Items = make([]client.ItemCount, len(q.ItemIDs))
+	for i, id := range q.ItemIDs {
+		item := items[id]
+		out.Items[i] = client.ItemCount{Rank: ranks[id], ItemID: id, ApproxCount: item.Max, MinCount: item.Min, Estimate: estimateOf(out.Answer, item), Label: labels[id]}
 	}
-	estimateOf := func(item rank.Candidate) *uint64 {
-		if c.Counts != settings.CountActors {
-			return nil
+	return out, nil
+}
+
+// probe bounds some items in the job's span. A lane that holds none of them is read for its total alone.
+func (r *Reader) probe(ctx context.Context, j job, ids []string) (client.Answer, map[string]rank.Candidate, error) {
+	held := make([][]string, len(j.lanes))
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		lane := row.Lane(id, len(j.lanes))
+		held[lane] = append(held[lane], id)
+	}
+	found := make([]rank.List, len(j.lanes))
+	err := engine.EachLane(j.lanes, func(i int, lane *counts.Snapshot) error {
+		tallies, err := j.plan.Count(ctx, lane, held[i], j.plan.Span)
+		if err != nil {
+			return err
 		}
-		return &item.Estimate
+		found[i] = tallies[0].List
+		found[i].Estimated = found[i].Estimated && len(held[i]) > 0
+		return nil
+	})
+	if err != nil {
+		return client.Answer{}, nil, err
 	}
-	c.Estimate = estimateOf(item)
-	for _, p := range points {
-		item := p.Items[0]
-		c.Series = append(c.Series, client.Point{From: second(p.Span.From), ApproxCount: item.Max, MinCount: item.Min, Estimate: estimateOf(item)})
+	all := rank.Join(found...)
+	items := make(map[string]rank.Candidate, len(all.Items))
+	for _, item := range all.Items {
+		items[item.ID] = item
 	}
-	return c, r.checkGroup(ctx, j, all)
+	a := NewAnswer(j.plan.Subject, r.Settings.Boards[j.plan.Board], lists.Result{Header: j.header, List: all}, j.stale)
+	return a, items, r.checkGroup(ctx, j, all)
+}
+
+func estimateOf(a client.Answer, item rank.Candidate) *uint64 {
+	if a.Counts != settings.CountActors {
+		return nil
+	}
+	return &item.Estimate
 }

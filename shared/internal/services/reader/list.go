@@ -82,7 +82,7 @@ func (r *Reader) fetch(ctx context.Context, s query.Subject, last *listed) (*lis
 	if last != nil && last.generation == set.Live && !last.stale {
 		known = last.Result
 	}
-	quick, cancel := context.WithTimeout(ctx, cacheTimeout)
+	quick, cancel := context.WithTimeout(ctx, fallbackTimeout)
 	defer cancel()
 	if next.Result, err = lists.Latest(quick, r.Cache, key, known); err != nil {
 		r.Metrics.Record(metrics.CacheMisses, 1)

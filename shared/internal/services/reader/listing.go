@@ -24,6 +24,9 @@ type Listing struct {
 	list      rank.List
 	trend     trend.Params
 	dimension dimension.Combination
+	// Annotate sets these. The previous span's rows are in the list's order.
+	labels   map[string]*client.Label
+	previous *client.CountList
 }
 
 type ranked struct {
@@ -79,8 +82,16 @@ func (l Listing) Top() client.TopList {
 	for i, c := range l.list.Items {
 		out.Items[i] = client.TopItem{
 			Rank: i + 1, ItemID: c.ID, ApproxCount: c.Max, MinCount: c.Min, Estimate: c.Estimate,
-			Guaranteed: c.Min >= l.list.Residual && !l.list.Estimated,
+			Guaranteed: c.Min >= l.list.Residual && l.Confidence == 0, Label: l.labels[c.ID],
 		}
+	}
+	if l.previous == nil {
+		return out
+	}
+	out.PreviousFrom = cmp.Or(l.previous.From, new(second(0)))
+	out.PreviousTo = &l.previous.To
+	for i, was := range l.previous.Items {
+		out.Items[i].Comparison = &client.Comparison{PreviousRank: was.Rank, PreviousCount: was.ApproxCount, PreviousMinCount: was.MinCount, PreviousEstimate: was.Estimate}
 	}
 	return out
 }
@@ -102,7 +113,10 @@ func (l Listing) Trending() client.TrendList {
 		out.SeasonalTo = new(second(h.SeasonalTo))
 	}
 	for i, c := range l.list.Items {
-		out.Items[i] = client.TrendItem{Rank: i + 1, ItemID: c.ID, ApproxCount: c.Max, MinCount: c.Min, Estimate: c.Estimate, Score: c.Score, BaselineCount: c.Baseline}
+		out.Items[i] = client.TrendItem{
+			Rank: i + 1, ItemID: c.ID, ApproxCount: c.Max, MinCount: c.Min, Estimate: c.Estimate,
+			Score: c.Score, BaselineCount: c.Baseline, Label: l.labels[c.ID],
+		}
 		if method.Takes("min_lift") {
 			out.Items[i].Lift = l.trend.Lift(c)
 		}

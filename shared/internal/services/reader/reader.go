@@ -19,13 +19,14 @@ import (
 	"github.com/topk/topk/shared/internal/storage/blocklist"
 	"github.com/topk/topk/shared/internal/storage/counts"
 	"github.com/topk/topk/shared/internal/storage/generation"
+	"github.com/topk/topk/shared/internal/storage/labels"
 	"github.com/topk/topk/shared/internal/storage/progress"
 	"github.com/topk/topk/shared/settings"
 )
 
 const (
-	// cacheTimeout leaves time to fall back on the store. A first connection to ElastiCache can take seconds.
-	cacheTimeout = 3 * time.Second
+	// fallbackTimeout ends a read while there is time for its fallback. A first connection to ElastiCache can take seconds.
+	fallbackTimeout = 3 * time.Second
 	// cachedListBytes and cachedCountBytes bound the caches of computed results, whose keys callers choose.
 	cachedListBytes  = 48 << 20
 	cachedCountBytes = 8 << 20
@@ -40,6 +41,7 @@ type Config struct {
 	Cache      cache.Cache
 	Counts     *counts.Cache
 	Blocklists *blocklist.Lists
+	Labels     *labels.Labels
 	Generation func(context.Context) (generation.Set, error)
 	Metrics    metrics.Recorder
 	Logger     *slog.Logger
@@ -104,7 +106,7 @@ type tickState struct {
 
 func (r *Reader) lastTick(ctx context.Context) (tickState, error) {
 	return r.ticks.Get(ctx, struct{}{}, func(ctx context.Context, _ memo.Result[tickState]) (tickState, error) {
-		quick, cancel := context.WithTimeout(ctx, cacheTimeout)
+		quick, cancel := context.WithTimeout(ctx, fallbackTimeout)
 		defer cancel()
 		if state, err := progress.Published(quick, r.Cache); err == nil {
 			return tickState{State: state}, nil

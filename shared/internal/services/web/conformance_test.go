@@ -171,6 +171,8 @@ func (o operation) plain(query string, status int, headers ...string) exchange {
 	switch {
 	case o.OperationID == "postEvents":
 		e.body = `{"item_id": "a"}`
+	case o.OperationID == "putLabels":
+		e.body = `[{"item_id": "a", "title": "A", "url": "/a", "image": "https://example.com/a.png"}]`
 	case o.RequestBody != nil:
 		e.body = `{}`
 	}

@@ -134,7 +134,9 @@ func (d *described) postEvents() {
 }
 
 func (d *described) sendQueries() {
-	for _, route := range []string{"topk?", "trending?", "groups?k=1&", "count?item_id=a&", "count?item_id=a&step=1h&group=g&"} {
+	d.check(exchange{method: http.MethodPut, target: "/api/v1/labels?item_id=a", body: `{"title": "A", "url": "/a", "image": "/a.png"}`, status: 200})
+	for _, route := range []string{"topk?", "topk?compare=previous&labels=true&", "trending?labels=true&", "groups?k=1&",
+		"count?item_id=a&labels=true&", "count?item_id=a&step=1h&group=g&", "counts?item_ids=a&item_ids=unseen&labels=true&"} {
 		for _, span := range []string{"", "window=90m&at=2026-05-07T14:00:00Z", "from=1778150000&to=2026-05-08", "period=day&tz=Europe/Berlin", "format=csv"} {
 			d.check(exchange{method: get, target: "/api/v1/" + route + span, status: 200})
 		}
@@ -145,6 +147,12 @@ func (d *described) sendQueries() {
 		{method: get, target: "/api/v1/trending?window=all&method=decay&half_life=30m"},
 		{method: post, target: "/api/v1/topk", body: `{"window": "24h", "k": 2, "exclude": ["a"]}`},
 		{method: post, target: "/api/v1/trending", body: `{"floor": 1, "smoothing": 2.5, "format": "json"}`},
+		{method: post, target: "/api/v1/topk", body: `{"compare": "previous", "labels": true}`},
+		{method: post, target: "/api/v1/counts", body: `{"item_ids": ["a", "b"], "labels": false}`},
+		{method: http.MethodPut, target: "/api/v1/labels", body: `[{"item_id": 7, "title": "Seven"}]`},
+		{method: http.MethodDelete, target: "/api/v1/labels?item_id=7"},
+		{method: get, target: "/api/v1/extent"},
+		{method: get, target: "/api/v1/extent?board=charts"},
 		{method: http.MethodPut, target: "/api/v1/blocklist?board=default&item_id=a"},
 		{method: get, target: "/api/v1/blocklist"},
 		{method: http.MethodDelete, target: "/api/v1/blocklist?item_id=a"},
@@ -161,7 +169,7 @@ func (d *described) sendQueries() {
 
 func (d *described) sendWrongRequests() {
 	for _, query := range []string{"topk?k=0", "topk?k=1001", "topk?period=year", "topk?format=xml", "trending?method=magic", "trending?smoothing=0", "trending?floor=-1",
-		"trending?method=breakout&min_lift=0.5", "count"} {
+		"trending?method=breakout&min_lift=0.5", "count", "topk?compare=last", "topk?labels=yes"} {
 		d.check(exchange{method: get, target: "/api/v1/" + query, status: 400, wrong: true})
 	}
 	d.check(exchange{method: post, target: "/api/v1/topk", body: `{"k": "many"}`, status: 400, wrong: true})
@@ -231,7 +239,7 @@ func TestDescriptionHasTheServersMethodsAndParameters(t *testing.T) {
 }
 
 func (o operation) parameters() (names []string) {
-	if o.RequestBody != nil && o.path != events {
+	if o.RequestBody != nil && len(o.Parameters) == 0 {
 		return slices.Sorted(maps.Keys(properties(o.RequestBody.Value.Content["application/json"].Schema.Value)))
 	}
 	for _, p := range o.Parameters {
@@ -246,7 +254,7 @@ func (o operation) parameters() (names []string) {
 func TestDescriptionHasEveryRouteOfTheRouter(t *testing.T) {
 	d := describe(t, harness.New(t, boards))
 	source, err := os.ReadFile("../api/api.go")
-	routes := regexp.MustCompile(`"(/[\w/.]+)"`).FindAllSubmatch(source, -1)
+	routes := regexp.MustCompile(`"(/[\w/.-]+)"`).FindAllSubmatch(source, -1)
 	if err != nil || len(routes) == 0 {
 		t.Fatalf("found no routes: %v", err)
 	}

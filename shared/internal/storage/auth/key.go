@@ -27,11 +27,12 @@ const (
 	ScopeBackfill Scope = "backfill"
 	ScopeRead     Scope = "read"
 	ScopeModerate Scope = "moderate"
+	ScopeLabel    Scope = "label"
 	ScopeAdmin    Scope = "admin"
 )
 
 // Scopes are all that a key can have.
-var Scopes = []Scope{ScopeWrite, ScopeBackfill, ScopeRead, ScopeModerate, ScopeAdmin}
+var Scopes = []Scope{ScopeWrite, ScopeBackfill, ScopeRead, ScopeModerate, ScopeLabel, ScopeAdmin}
 
 const (
 	// A name travels in every row that its producer sends.

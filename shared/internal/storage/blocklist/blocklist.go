@@ -4,7 +4,6 @@ package blocklist
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -43,10 +42,7 @@ func New(st store.Store, refresh time.Duration, now func() time.Time) *Lists {
 	return &Lists{store: st, now: now, sets: memo.New[string, *Set](refresh, now)}
 }
 
-// key hashes the id, because the longest ids would fill a sort key.
-func key(board, id string) meta.Key {
-	return meta.Blocklist(board).At(fmt.Sprintf("%.16x", sha256.Sum256([]byte(id))))
-}
+func key(board, id string) meta.Key { return meta.Blocklist(board).At(meta.ItemHash(id)) }
 
 // Of returns a board's list, or the last one read if the store is down.
 func (l *Lists) Of(ctx context.Context, board string) (*Set, error) {

@@ -76,8 +76,16 @@ var (
 	ArchiveFiles = Partition{"archive/files", archiveFileFormat}
 )
 
-// Blocklist is sorted by a hash of the item id.
+// Blocklist is sorted by ItemHash.
 func Blocklist(board string) Partition { return Partition{"blocklist/" + board, blockedFormat} }
+
+// Label has a hash of the item id in its partition key, so that labels spread over the whole table.
+func Label(board, itemID string) Key {
+	return Partition{"label/" + board + "/" + ItemHash(itemID), labelFormat}.At("label")
+}
+
+// ItemHash stands for an item id in a key, which the longest ids would fill.
+func ItemHash(itemID string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(itemID))) }
 
 // TokenBuckets has one item for each unit in which a producer is rate limited.
 func TokenBuckets(producer string) Partition {

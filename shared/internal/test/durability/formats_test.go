@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/app/service"
 	"github.com/topk/topk/shared/internal/backend/cache/memcache"
 	"github.com/topk/topk/shared/internal/backend/store"
@@ -27,6 +28,7 @@ import (
 	"github.com/topk/topk/shared/internal/storage/counts"
 	"github.com/topk/topk/shared/internal/storage/firings"
 	"github.com/topk/topk/shared/internal/storage/generation"
+	"github.com/topk/topk/shared/internal/storage/labels"
 	"github.com/topk/topk/shared/internal/storage/lists"
 	"github.com/topk/topk/shared/internal/storage/meta"
 	"github.com/topk/topk/shared/internal/storage/progress"
@@ -40,7 +42,7 @@ func formats() map[string]format {
 	return map[string]format{
 		"sketch": sketchFormat(), "rows": rowFormat(), "log": logFormat(), "straddle": straddleFormat(), "bucket": bucketFormat([]string{"paged", "inline"}, sampleCounts(12, 900), sampleCounts(2, 0)), "list": listFormat(),
 		"generations": generationFormat(), "groups": groupFormat(), "claim": claimFormat(), "set-aside": deadLetterFormat(),
-		"blocklist": blocklistFormat(), "progress": progressFormat(), "settings": settingsFormat(),
+		"blocklist": blocklistFormat(), "label": labelFormat(), "progress": progressFormat(), "settings": settingsFormat(),
 		"event-counts": eventCountsFormat(), "firing": firingFormat(), "columns": columnsFormat(), "stripes": stripesFormat(),
 		"returns": returnsFormat(), "actors-exact": exactActorsFormat(), "actors-estimated": estimatedActorsFormat(), "actor-key": actorKeyFormat(),
 		"list-measures": netAndEstimatedListFormat(), "columns-measures": measureColumnsFormat(false), "columns-shared": measureColumnsFormat(true),
@@ -322,6 +324,15 @@ func blocklistFormat() format {
 		same(blocked.Read(t.Context(), "videos"))(t, &blocklist.Set{Since: map[string]time.Time{"spam": sampleTime}})
 		must(t, blocked.Unblock(t.Context(), "videos", "spam"))
 		same(blocked.Read(t.Context(), "videos"))(t, &blocklist.Set{Since: map[string]time.Time{}})
+	}}
+}
+
+func labelFormat() format {
+	want := client.Label{Title: "Café", URL: "/a", Image: "https://example.com/a.png"}
+	return format{since: "v4", write: func(t *testing.T, st store.Store) {
+		must(t, labels.New(st, 0, sampleClock).Set(t.Context(), "videos", []client.ItemLabel{{ItemID: "a", Label: want}}))
+	}, read: func(t *testing.T, st store.Store) {
+		same(labels.New(st, 0, sampleClock).Of(t.Context(), "videos", []string{"a", "b"}))(t, map[string]*client.Label{"a": &want, "b": nil})
 	}}
 }
 

@@ -147,7 +147,7 @@ func TestASlowReadCountsNothingFromPastItsSpan(t *testing.T) {
 	if list, err := plan.List(ctx, lanes, 10); err != nil || list.Total != 1 {
 		t.Errorf("the list is %+v (%v)", list, err)
 	}
-	if tallies, err := plan.Count(ctx, lanes[0], plan.Span); err != nil || tallies[0].Items[0].Max != 1 {
+	if tallies, err := plan.Count(ctx, lanes[0], []string{plan.ItemID}, plan.Span); err != nil || tallies[0].Items[0].Max != 1 {
 		t.Errorf("the count is %+v (%v)", tallies, err)
 	}
 }
