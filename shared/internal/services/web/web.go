@@ -1,4 +1,4 @@
-// Package web serves the dashboard and the API's description from files embedded in the binary.
+// Package web serves the dashboard, the <topk-list> script and the API's description from files embedded in the binary.
 package web
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/topk/topk/shared/internal/base/fault"
 )
 
-//go:embed index.html openapi.json assets
+//go:embed index.html openapi.json topk-list.js assets
 var files embed.FS
 
 // policy lets the page reach only its own origin, and makes the browser reject any string as markup.
@@ -31,7 +31,7 @@ var contentTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// Serve answers a GET of /, /assets/* or /openapi.json. None needs a key: the page holds no data of its own.
+// Serve answers a GET of /, /assets/*, /openapi.json or /topk-list.js. None needs a key, since none holds data.
 func Serve(w http.ResponseWriter, r *http.Request) error {
 	name := cmp.Or(strings.TrimPrefix(r.URL.Path, "/"), "index.html")
 	body, err := files.ReadFile(name)
@@ -42,7 +42,7 @@ func Serve(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// send has browsers revalidate every file, so that a deploy never leaves them a mix of old and new modules.
+// send has browsers revalidate the dashboard, so that a deploy never leaves them a mix of old and new modules.
 func send(w http.ResponseWriter, r *http.Request, name string, body []byte) {
 	sum := sha256.Sum256(body)
 	header := w.Header()
@@ -50,6 +50,11 @@ func send(w http.ResponseWriter, r *http.Request, name string, body []byte) {
 	header.Set("Content-Security-Policy", policy)
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("Cache-Control", "no-cache")
+	if name == "topk-list.js" {
+		// Every view of another site's pages loads this one. An integrity attribute needs CORS.
+		header.Set("Cache-Control", "public, max-age=3600")
+		header.Set("Access-Control-Allow-Origin", "*")
+	}
 	header.Set("ETag", fmt.Sprintf(`"%x"`, sum[:12]))
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(body))
 }
