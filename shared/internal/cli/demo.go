@@ -24,9 +24,13 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run the pipeline with generated traffic",
-		Long: `Run the pipeline with two days of generated history and live traffic, on the board named default.
+		Long: `Run the pipeline with generated history and live traffic, on three labelled boards:
 
-A few videos are breaking out at any time, and an alert logs each new one. --config replaces the demo's settings.`,
+  default   views of videos. A few are breaking out at any time, and an alert logs each new one
+  articles  distinct readers of news stories, by section and country. It is public
+  sales     a shop's units, net of returns, by department and country
+
+--config replaces the demo's settings, and then only the videos are sent.`,
 		Example: "  topk demo\n  topk demo --addr 127.0.0.1:9000",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -42,7 +46,14 @@ A few videos are breaking out at any time, and an alert logs each new one. --con
 			if err != nil {
 				return err
 			}
-			return flags.open(cmd, defaults, func(ctx context.Context, p *local.Pipeline, l net.Listener) error { return runDemo(ctx, cmd, p, l) })
+			now := time.Now()
+			feeds := []*demo.Feed{demo.Videos(now)}
+			if flags.config == "" {
+				feeds = append(feeds, demo.News(now), demo.Shop(now))
+			}
+			return flags.open(cmd, defaults, func(ctx context.Context, p *local.Pipeline, l net.Listener) error {
+				return runDemo(ctx, cmd, p, l, feeds)
+			})
 		},
 	}
 	flags.add(cmd, "", "a new `DIR` to keep the data in (default: a temporary one)")
@@ -50,11 +61,14 @@ A few videos are breaking out at any time, and an alert logs each new one. --con
 	return cmd
 }
 
-func runDemo(ctx context.Context, cmd *cobra.Command, p *local.Pipeline, l net.Listener) error {
-	fmt.Fprintln(cmd.ErrOrStderr(), "Generating two days of history...")
-	traffic := demo.New(time.Now())
-	send := demoSender(p)
-	if err := traffic.CatchUp(ctx, time.Now(), send); err != nil {
+func runDemo(ctx context.Context, cmd *cobra.Command, p *local.Pipeline, l net.Listener, feeds []*demo.Feed) error {
+	fmt.Fprintln(cmd.ErrOrStderr(), "Generating history...")
+	for _, feed := range feeds {
+		if err := p.Service().Reader.Labels.Set(ctx, feed.Board, feed.Labels); err != nil {
+			return err
+		}
+	}
+	if err := catchUp(ctx, p, feeds); err != nil {
 		return err
 	}
 	if err := p.Step(ctx); err != nil {
@@ -65,7 +79,7 @@ func runDemo(ctx context.Context, cmd *cobra.Command, p *local.Pipeline, l net.L
 	failed := make(chan error, 1)
 	go func() {
 		defer stop()
-		failed <- keepSending(ctx, traffic, send)
+		failed <- keepSending(ctx, p, feeds)
 	}()
 	err := p.Serve(ctx, l, func() {
 		fmt.Fprintf(cmd.OutOrStdout(), "The demo is running. Open the dashboard at %[1]s or try:\n\n"+
@@ -75,26 +89,28 @@ func runDemo(ctx context.Context, cmd *cobra.Command, p *local.Pipeline, l net.L
 	return errors.Join(err, <-failed)
 }
 
-func keepSending(ctx context.Context, traffic *demo.Traffic, send func(context.Context, []demo.Event) error) error {
+func keepSending(ctx context.Context, p *local.Pipeline, feeds []*demo.Feed) error {
 	for wait.For(ctx, 250*time.Millisecond) == nil {
-		if err := traffic.CatchUp(context.WithoutCancel(ctx), time.Now(), send); err != nil {
+		if err := catchUp(context.WithoutCancel(ctx), p, feeds); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// demoSender calls ingest directly, so that the demo keeps running after a key is created.
-func demoSender(p *local.Pipeline) func(context.Context, []demo.Event) error {
-	return func(ctx context.Context, events []demo.Event) error {
+// catchUp calls ingest directly, so that the demo keeps running after a key is created.
+func catchUp(ctx context.Context, p *local.Pipeline, feeds []*demo.Feed) error {
+	send := func(ctx context.Context, board string, events []demo.Event) error {
 		body, err := json.Marshal(events)
-		if err != nil {
-			return err
+		if err == nil {
+			_, err = p.Service().Ingest.Accept(ctx, ingest.Request{Caller: auth.Trusted("demo"), Board: board, Body: body, Backfill: true})
 		}
-		_, err = p.Service().Ingest.Accept(ctx, ingest.Request{Caller: auth.Trusted("demo"), Body: body, Backfill: true})
-		if err != nil {
+		return err
+	}
+	for _, feed := range feeds {
+		if err := feed.CatchUp(ctx, time.Now(), send); err != nil {
 			return fmt.Errorf("send the demo's events: %w", err)
 		}
-		return nil
 	}
+	return nil
 }

@@ -25,17 +25,10 @@ func TestBreakoutsAreThePlantedRisers(t *testing.T) {
 func listsPlantedRisers(t *testing.T, start time.Time) {
 	h := harness.New(t, Settings)
 	h.SetNow(start)
-	traffic := New(h.Now())
+	feed := Videos(h.Now())
 	runFor := func(d time.Duration) {
 		h.Advance(d)
-		testkit.Must(t, traffic.CatchUp(t.Context(), h.Now(), func(_ context.Context, events []Event) error {
-			body, err := json.Marshal(events)
-			if receipt := harness.Decode[client.Receipt](t, h.Post("backfill=true", string(body)), http.StatusAccepted); receipt.Rejected > 0 {
-				t.Errorf("events were rejected: %+v", receipt)
-			}
-			return err
-		}))
-		h.Step()
+		catchUp(t, h, feed)
 	}
 	expect := func(breakouts ...int) {
 		t.Helper()
@@ -64,4 +57,40 @@ func listsPlantedRisers(t *testing.T, start time.Time) {
 
 	runFor(53 * time.Minute)
 	expect(4, 5, 6, 7, 8)
+}
+
+func catchUp(t *testing.T, h *harness.Harness, feed *Feed) {
+	testkit.Must(t, feed.CatchUp(t.Context(), h.Now(), func(_ context.Context, board string, events []Event) error {
+		body, err := json.Marshal(events)
+		if receipt := harness.Decode[client.Receipt](t, h.Post("backfill=true&board="+board, string(body)), http.StatusAccepted); receipt.Rejected > 0 {
+			t.Errorf("events were rejected: %+v", receipt)
+		}
+		return err
+	}))
+	h.Step()
+}
+
+func TestStoriesAndProductsHaveTheirOwnLabelsAndChangePlaces(t *testing.T) {
+	h := harness.New(t, Settings)
+	for query, feed := range map[string]*Feed{"window=1h&dim.section=sport": News(h.Now()), "window=7d&dim.country=GB": Shop(h.Now())} {
+		catchUp(t, h, feed)
+		titles, distinct := map[string]string{}, map[string]bool{}
+		for _, label := range feed.Labels {
+			titles[label.ItemID] = label.Title
+			distinct[label.Title] = true
+		}
+		if len(titles) != len(feed.Labels) || len(distinct) != len(feed.Labels) {
+			t.Errorf("%s: %d labels have %d ids and %d titles", feed.Board, len(feed.Labels), len(titles), len(distinct))
+		}
+		moved := false
+		for _, item := range h.Top("compare=previous&board=" + feed.Board + "&" + query).Items {
+			moved = moved || item.PreviousRank == nil || *item.PreviousRank != item.Rank
+			if titles[item.ItemID] == "" {
+				t.Errorf("%s has no label", item.ItemID)
+			}
+		}
+		if !moved {
+			t.Errorf("%s: no item changed its place", feed.Board)
+		}
+	}
 }
