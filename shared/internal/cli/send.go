@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/topk/topk/shared/internal/cli/source"
 	"github.com/topk/topk/shared/internal/cli/upload"
@@ -36,8 +34,12 @@ func sendCommand() *cobra.Command {
 	f := &sendFlags{batch: upload.MaxBatch}
 	cmd := &cobra.Command{
 		Use:   "send FILE...",
-		Short: "Send events from JSON, CSV, TSV or a list of ids",
-		Long: `Send events from JSON, CSV, TSV or one id a line, gzipped or not. "-" is standard input.
+		Short: "Send events from JSON, tables, logs or a list of ids",
+		Long: `Send events from JSON, CSV, TSV, Parquet, xlsx, a log or one id a line. A file may be compressed with gzip or zstd.
+"-" is standard input.
+
+An access log needs --format clf (nginx, Apache), w3c (CloudFront, IIS) or alb. Its columns are ip, time, method, uri,
+status, bytes, referer and agent, and the item is uri. For any other log, give a --pattern.
 
 Columns are found by their usual names, or named by flag; in JSON a flag takes a dotted path. Rows that cannot be
 counted are reported by line, the rest are sent, and the exit status is 1.
@@ -48,6 +50,9 @@ With --source, each row goes whole to every board of that source, whose rules re
   topk send --backfill --item StockCode --weight Quantity --group Country --tz Europe/London orders.csv
   topk send --board articles --actor visitor --dim section --dim country=geo.country views.ndjson
   topk send --source orders --dry-run --config topk.yaml orders.csv
+  topk send --format clf --source web --backfill access.log.2.gz access.log.1 access.log
+  topk send --pattern 'Invalid user \S* from (?<ip>\S+)' --item ip failures.log
+  topk send --records Records --item eventName cloudtrail.json.gz
   tail -F app.log | topk send --board errors --item exception.type -`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -72,26 +77,13 @@ func (f *sendFlags) addReading(cmd *cobra.Command) {
 	f.dimensions.check = checkDimensionColumn
 	flags.Var(&f.dimensions, "dim", "a dimension's `NAME=COLUMN`, or just its name if the column has that too (repeatable)")
 	flags.BoolVar(&o.NoHeader, "no-header", false, "the table has no header; give columns as numbers from 1")
-	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "quotes in the table are plain text, and each line is a row")
-	choiceFlag(cmd, &o.Format, "format", "the `FORMAT`: json, csv, tsv or lines (default: by content)", source.JSON, source.CSV, source.TSV, source.Lines)
+	addFormatFlags(cmd, o)
 	choiceFlag(cmd, &o.DateOrder, "date-order", "the `ORDER` of dates such as 03/04/2026: dmy, mdy or ymd", "dmy", "mdy", "ymd")
 	choiceFlag(cmd, &o.Decimal, "decimal", "the decimal `MARK` of weights such as 1.000: point or comma", "point", "comma")
 	flags.Func("tz", "the `ZONE` of times that name none, such as Europe/Berlin (default UTC)", func(name string) (err error) {
 		if o.Zone, err = time.LoadLocation(name); err != nil {
 			return errors.New("use an IANA zone's name, such as Europe/Berlin or UTC")
 		}
-		return nil
-	})
-	flags.Func("encoding", "the text's `ENCODING`, such as windows-1252 (default UTF-8, or by byte-order mark)", func(name string) error {
-		enc, err := htmlindex.Get(name)
-		if err != nil {
-			return errors.New("use a name such as windows-1252, utf-16le or shift_jis")
-		}
-		// The UTF-8 decoder would replace bad bytes silently.
-		if canonical, _ := htmlindex.Name(enc); canonical == "utf-8" {
-			enc = encoding.Nop
-		}
-		o.Encoding = enc
 		return nil
 	})
 }
@@ -132,6 +124,9 @@ func (f *sendFlags) addSending(cmd *cobra.Command) {
 }
 
 func (f *sendFlags) check() error {
+	if err := f.source.Validate(); err != nil {
+		return usagef("%v", err)
+	}
 	switch {
 	case f.config != "" && !f.dryRun:
 		return usagef("--config is for --dry-run; a real send is validated against the server's settings")

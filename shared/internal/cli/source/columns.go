@@ -41,7 +41,7 @@ func (r *reader) findColumns(header []string) (columns, error) {
 		}
 	}
 	if c.of[Item] < 0 && !r.Records {
-		return c, r.errNoHeader(header)
+		return c, fmt.Errorf("no column has a usual name for the item; the columns are %s. Name one with --item", quoteAll(header))
 	}
 	return c, r.findPassed(&c, header)
 }

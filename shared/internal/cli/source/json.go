@@ -36,6 +36,9 @@ type member struct{ name, nameEnd, value, valueEnd int }
 
 func (r *reader) readJSON() error {
 	j := &jsonReader{reader: r, decoder: jsontext.NewDecoder(r.window, lenient...), meanings: map[string]meaning{}}
+	if r.RecordsPath != "" {
+		return j.readDocuments()
+	}
 	for {
 		err := j.topLevel()
 		if errors.Is(err, io.EOF) {
@@ -58,7 +61,7 @@ func (j *jsonReader) restart() {
 // peek releases the text that has been read, and moves the mark to the next value.
 func (j *jsonReader) peek() jsontext.Kind {
 	w := j.window
-	w.advance(j.offset())
+	w.advance(max(j.offset(), w.mark))
 	kind := j.decoder.PeekKind()
 	w.advance(w.pos - int64(len(bytes.TrimLeft(w.slice(w.mark, w.pos), blanks+",:"))))
 	return kind
@@ -74,6 +77,7 @@ func (j *jsonReader) topLevel() error {
 			return j.envelope()
 		}
 		if err == nil {
+			j.suggestRecordsPath()
 			return j.finish(j.build())
 		}
 		return j.skipBroken(err)
@@ -165,7 +169,7 @@ func (j *jsonReader) describe(err error) string {
 	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case errors.Is(err, errTooLong):
-		return fmt.Sprintf(`the object is over %d MB; if it wraps a list not named "events", take the list out first, as with jq -c '.data[]'`, maxRowBytes>>20)
+		return fmt.Sprintf(`the object is over %d MB; if it wraps a list of records, name that list with --records`, maxRowBytes>>20)
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 		return "the JSON is cut short"
 	case isSyntax:

@@ -7,16 +7,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
+// hasQuotes is true if quotes may enclose a cell.
+func (r *reader) hasQuotes(separator string) bool {
+	return !r.NoQuotes && utf8.RuneCountInString(separator) == 1 && separator != `"` && separator != string(utf8.RuneError)
+}
+
 // split reads one line as a record, forgiving stray quotes.
-func (r *reader) split(line string, separator rune) []string {
-	padded := separator != '\t' && isPadded(line, separator)
-	if r.NoQuotes {
+func (r *reader) split(line string, separator string) []string {
+	padded := isPadded(line, separator)
+	if !r.hasQuotes(separator) {
 		return splitUnquoted(line, separator, padded)
 	}
 	c := csv.NewReader(strings.NewReader(line))
-	c.Comma = separator
+	c.Comma, _ = utf8.DecodeRuneInString(separator)
 	c.LazyQuotes = true
 	c.TrimLeadingSpace = padded
 	cells, err := c.Read()
@@ -26,8 +32,11 @@ func (r *reader) split(line string, separator rune) []string {
 	return cells
 }
 
-func splitUnquoted(line string, separator rune, padded bool) []string {
-	cells := strings.Split(line, string(separator))
+func splitUnquoted(line string, separator string, padded bool) []string {
+	if separator == " " {
+		return strings.FieldsFunc(line, func(c rune) bool { return c == ' ' || c == '\t' })
+	}
+	cells := strings.Split(line, separator)
 	if padded {
 		for i := range cells {
 			cells[i] = strings.TrimLeft(cells[i], " ")
@@ -36,21 +45,9 @@ func splitUnquoted(line string, separator rune, padded bool) []string {
 	return cells
 }
 
-// nextUnquoted is next for a table in which each line is a row.
-func (t *table) nextUnquoted() ([]string, error) {
-	t.window.advance(t.window.pos)
-	line, err := t.window.readLine()
-	t.begin(line)
-	t.row.unfinished = t.window.endsMidLine()
-	if err != nil {
-		return nil, err
-	}
-	return splitUnquoted(strings.TrimPrefix(string(line), byteOrderMark), t.separator, t.padded && t.separator != '\t'), nil
-}
-
 // recoverLine handles the first line of a record that is not strict CSV, and restarts the parser after it,
 // so that one stray quote cannot swallow the rows below. It returns any other error, io.EOF included, unchanged.
-func (t *table) recoverLine(cause error) ([]string, error) {
+func (t *delimited) recoverLine(cause error) ([]string, error) {
 	if !errors.As(cause, new(*csv.ParseError)) && !errors.Is(cause, errTooLong) {
 		return nil, cause
 	}
@@ -62,14 +59,14 @@ func (t *table) recoverLine(cause error) ([]string, error) {
 	}
 	line, err := w.readLine()
 	t.begin(line)
-	t.row.unfinished = w.endsMidLine() || open && t.separator != '\t'
+	t.row.unfinished = w.endsMidLine() || open && t.separator != "\t"
 	t.restart()
 	switch {
 	case err != nil:
 		return nil, err
-	case t.separator == '\t':
+	case t.separator == "\t":
 		// Most programs quote nothing in TSV.
-		return splitUnquoted(string(line), '\t', false), nil
+		return splitUnquoted(string(line), "\t", false), nil
 	case errors.Is(cause, csv.ErrBareQuote):
 		return t.split(string(line), t.separator), nil
 	}
@@ -84,9 +81,9 @@ func (t *table) checkQuotes(cells []string) error {
 		return nil
 	}
 	joined := slices.IndexFunc(cells, func(cell string) bool {
-		return strings.Contains(cell, "\n") && strings.ContainsRune(cell, t.separator)
+		return strings.Contains(cell, "\n") && strings.Contains(cell, t.separator)
 	})
-	inDoubt := joined >= 0 && (t.separator == '\t' || joined == t.of[Item]) && t.Format != CSV && !t.alreadySent()
+	inDoubt := joined >= 0 && (t.separator == "\t" || joined == t.of[Item]) && t.Format != CSV && !t.alreadySent()
 	if inDoubt && t.eachLineIsARow() {
 		return fmt.Errorf("a quote opens here and closes on line %d, but each line also reads as a row; "+
 			"add --no-quotes if quotes are plain text, or --format csv if they enclose a cell", t.row.Line+below)
@@ -97,7 +94,7 @@ func (t *table) checkQuotes(cells []string) error {
 
 func (t *table) eachLineIsARow() bool {
 	for line := range strings.Lines(string(t.row.Text)) {
-		if !isBlank(line) && strings.Count(line, string(t.separator))+1 < t.needed() {
+		if !isBlank(line) && strings.Count(line, t.separator)+1 < t.needed() {
 			return false
 		}
 	}

@@ -17,7 +17,10 @@ func (t *table) putRecord(cells []string) error {
 		if name == "" || t.isReplaced(name) {
 			continue
 		}
-		if err := t.putText(name, t.plainNumber(i, name, cell)); err != nil {
+		if !t.generated {
+			cell = t.plainNumber(i, name, cell)
+		}
+		if err := t.putText(name, cell); err != nil {
 			return err
 		}
 	}
@@ -35,7 +38,7 @@ func (t *table) isReplaced(name string) bool {
 }
 
 // recordsHeader is the shape of a table in which no column needs a known name.
-func (r *reader) recordsHeader(lines []string, first int, separators []rune) shape {
+func (r *reader) recordsHeader(lines []string, first int, separators []string) shape {
 	for first < len(lines)-1 && (isBlank(lines[first]) || commentLine.MatchString(lines[first])) {
 		first++
 	}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 const (
@@ -19,25 +18,26 @@ const (
 )
 
 var (
-	jsonStart     = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[\[{\]])`)
-	jsonLine      = regexp.MustCompile(`^\s*\{\s*"[^"]*"\s*:`)
-	commentLine   = regexp.MustCompile(`^"?#(\W|$)`)
-	separatorLine = regexp.MustCompile(`(?i)^"?sep=([^"\s\w]|\t)"?[,;\t ]*$`)
-	formatOf      = map[string]string{".json": JSON, ".ndjson": JSON, ".jsonl": JSON, ".csv": CSV, ".tsv": TSV, ".tab": TSV}
-	otherFormats  = map[string]string{
-		"PK\x03\x04": "a zip file or an Excel workbook", "\xd0\xcf\x11\xe0": "an Excel workbook", "PAR1\x15": "Parquet",
-		"\x28\xb5\x2f\xfd": "zstd data", "BZh91AY": "bzip2 data", "\xfd7zXZ": "xz data", "\x1f\x8b": "gzipped twice",
+	jsonStart           = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[\[{\]])`)
+	jsonLine            = regexp.MustCompile(`^\s*\{\s*"[^"]*"\s*:`)
+	commentLine         = regexp.MustCompile(`^"?#(\W|$)`)
+	separatorLine       = regexp.MustCompile(`(?i)^"?sep=([^"\s\w]|\t)"?[,;\t ]*$`)
+	compressedExtension = regexp.MustCompile(`\.(gz|zstd?)$`)
+	formatOf            = map[string]string{".json": JSON, ".ndjson": JSON, ".jsonl": JSON, ".csv": CSV, ".tsv": TSV, ".tab": TSV}
+	otherFormats        = map[string]string{
+		"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook", "BZh91AY": "bzip2 data", "\xfd7zXZ": "xz data",
+		gzipMagic: "compressed twice", zstdMagic: "compressed twice",
 	}
 )
 
 // shape is how an input is laid out.
 type shape struct {
 	format    string
-	separator rune
+	separator string
 	// skip counts the lines above the header, or above the first row if header is nil.
 	skip   int
 	header []string
-	// padded means that a space follows each separator.
+	// padded means that spaces after a separator are not part of the cell.
 	padded bool
 }
 
@@ -48,17 +48,24 @@ func (r *reader) sniff(sample []byte) (shape, error) {
 		return shape{}, err
 	}
 	lines := firstLines(sample)
-	format := r.Format
+	named := r.format()
+	format := named
 	if format == "" {
 		format = guessFormat(r.in.Name, sample, lines)
 	}
 	switch {
-	case format == JSON || format == Lines:
+	case format == Parquet || format == XLSX:
+		return shape{}, fmt.Errorf("this is not in the %s format", format)
+	case format != "" && format != CSV && format != TSV:
 		return shape{format: format}, nil
 	case len(bytes.Trim(sample, blanks)) == 0:
 		return shape{format: JSON}, nil
 	}
-	return r.sniffTable(lines, format != "" || r.Columns != [fieldCount]string{})
+	s, err := r.sniffTable(lines, format != "" || r.Columns != [fieldCount]string{})
+	if named == "" && (!r.NoHeader || r.Columns[Item] == "") {
+		err = cmp.Or(refuseAccessLog(lines, s), err)
+	}
+	return s, err
 }
 
 func checkText(sample []byte) error {
@@ -87,7 +94,7 @@ func firstLines(sample []byte) []string {
 
 // guessFormat prefers content that looks like JSON to any extension. It returns "" for text that may be a table or a list.
 func guessFormat(name string, sample []byte, lines []string) string {
-	byName := formatOf[filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))]
+	byName := formatOf[filepath.Ext(compressedExtension.ReplaceAllString(strings.ToLower(name), ""))]
 	// A log that was cut by size starts in the middle of a line.
 	if looksLikeJSON(sample) || byName == "" && len(lines) > 1 && jsonLine.MatchString(lines[1]) {
 		return JSON
@@ -97,22 +104,25 @@ func guessFormat(name string, sample []byte, lines []string) string {
 
 // sniffTable finds the separator and the header. Unless the text is known to be a table, it may be a list.
 func (r *reader) sniffTable(lines []string, known bool) (shape, error) {
-	separators := []rune{',', ';', '\t', '|'}
+	separators := []string{",", ";", "\t", "|"}
 	first := 0
 	if r.Format == TSV {
-		separators = []rune{'\t'}
+		separators = []string{"\t"}
 	}
 	if m := separatorLine.FindStringSubmatch(lines[0]); m != nil {
-		separator, _ := utf8.DecodeRuneInString(m[1])
-		separators = []rune{separator}
+		separators = []string{m[1]}
 		first = 1
 		known = true
 	}
+	if r.Delimiter != "" {
+		separators = []string{r.Delimiter}
+	}
 	even := r.evenSeparator(lines[first:], separators)
 	if r.NoHeader {
-		return shape{format: CSV, separator: cmp.Or(even, separators[0]), skip: first}, nil
+		separator := cmp.Or(even, separators[0])
+		return shape{format: CSV, separator: separator, skip: first, padded: separator == " "}, nil
 	}
-	if r.Records && (known || even != 0) && slices.ContainsFunc(lines[first:], func(line string) bool { return !isBlank(line) && !commentLine.MatchString(line) }) {
+	if r.Records && (known || even != "") && slices.ContainsFunc(lines[first:], func(line string) bool { return !isBlank(line) && !commentLine.MatchString(line) }) {
 		return r.recordsHeader(lines, first, separators), nil
 	}
 	if s, ok := r.findHeader(lines, first, separators, even, known); ok {
@@ -124,14 +134,14 @@ func (r *reader) sniffTable(lines []string, known bool) (shape, error) {
 		rows = rows[below:]
 		even = r.evenSeparator(rows, separators)
 	}
-	if len(rows) == 0 || !known && (even == 0 || len(rows) < 2) {
+	if len(rows) == 0 || !known && (even == "" || len(rows) < 2) {
 		return shape{format: Lines}, nil
 	}
 	return shape{}, r.errNoHeader(r.likelyHeader(rows, separators))
 }
 
 // likelyHeader is the first row that fills as many cells as most rows have, which passes over titles.
-func (r *reader) likelyHeader(rows []string, separators []rune) []string {
+func (r *reader) likelyHeader(rows []string, separators []string) []string {
 	separator, width, _ := r.commonWidth(rows, separators)
 	separator = cmp.Or(separator, separators[0])
 	for _, row := range rows {
@@ -148,22 +158,25 @@ func (r *reader) errNoHeader(cells []string) error {
 	if name := r.Columns[Item]; name != "" {
 		wanted = fmt.Sprintf("no column is named %q", name)
 	}
-	return fmt.Errorf("%s; the header seems to be %s. Name the column with --item; with no header add --no-header and give its number; "+
-		"if each whole line is an id, use --format lines", wanted, quoteAll(cells))
+	fix := "Name the column with --item; with no header add --no-header and give its number"
+	if r.Delimiter == "" {
+		fix += "; if each whole line is an id, use --format lines"
+	}
+	return fmt.Errorf("%s; the header seems to be %s. %s", wanted, quoteAll(cells), fix)
 }
 
-// evenSeparator is the one that cuts four lines in five into the same number of cells, or zero.
-func (r *reader) evenSeparator(lines []string, separators []rune) rune {
+// evenSeparator is the one that cuts four lines in five into the same number of cells, if any does.
+func (r *reader) evenSeparator(lines []string, separators []string) string {
 	rows := slices.DeleteFunc(slices.Clone(lines), isBlank)
 	separator, _, n := r.commonWidth(rows, separators)
 	if 5*n < 4*len(rows) {
-		return 0
+		return ""
 	}
 	return separator
 }
 
 // commonWidth finds the separator that cuts the most rows, n, into one number of cells above 1.
-func (r *reader) commonWidth(rows []string, separators []rune) (best rune, width, n int) {
+func (r *reader) commonWidth(rows []string, separators []string) (best string, width, n int) {
 	for _, separator := range separators {
 		widths := map[int]int{}
 		for _, row := range rows {
@@ -181,7 +194,7 @@ func (r *reader) commonWidth(rows []string, separators []rune) (best rune, width
 }
 
 // findHeader picks the line and separator that give an item's column and the most other known names.
-func (r *reader) findHeader(lines []string, first int, separators []rune, even rune, known bool) (shape, bool) {
+func (r *reader) findHeader(lines []string, first int, separators []string, even string, known bool) (shape, bool) {
 	var best shape
 	var bestScore, bestNames int
 	top := true // Only blank lines are above.
@@ -192,7 +205,7 @@ func (r *reader) findHeader(lines []string, first int, separators []rune, even r
 			// A list of words may well hold "title" or "page, id".
 			convincing := names > 1 || top && rank < 2 || known && (top || rank < 2 || len(cells) > 1) || top && separator == even
 			// One word above rows of several cells is a title.
-			title := len(cells) == 1 && even != 0 && (!top || rank > 0)
+			title := len(cells) == 1 && even != "" && (!top || rank > 0)
 			if rank < 0 || !convincing || title {
 				continue
 			}
@@ -234,9 +247,9 @@ func (r *reader) knownNames(cells []string) (count, rank int) {
 	return len(named), rank
 }
 
-func isPadded(line string, separator rune) bool {
-	n := strings.Count(line, string(separator))
-	return n > 0 && strings.Count(line, string(separator)+" ") == n
+func isPadded(line string, separator string) bool {
+	n := strings.Count(line, separator)
+	return separator == " " || n > 0 && separator != "\t" && strings.Count(line, separator+" ") == n
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -1,4 +1,4 @@
-// Package source streams events out of JSON, CSV, TSV and plain lists. If a file is ambiguous,
+// Package source streams events out of JSON, tables, logs and plain lists. If a file is ambiguous,
 // it fails with an error that names the flag to add.
 package source
 
@@ -10,17 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding"
-
 	"github.com/topk/topk/shared/internal/model/row"
-)
-
-// The values of Options.Format.
-const (
-	JSON  = "json"
-	CSV   = "csv"
-	TSV   = "tsv"
-	Lines = "lines"
 )
 
 // none in Options.Columns turns a field off.
@@ -45,35 +35,7 @@ const (
 // Flag is the name of the flag that names the field's column. It is empty if there is none.
 func (f Field) Flag() string { return strings.TrimPrefix(fields[f].flag, "--") }
 
-// Options override what is detected from the file. The zero value detects everything.
-type Options struct {
-	Format string
-	// Columns name each field's column, or its dotted path in JSON.
-	Columns [fieldCount]string
-	// Dimensions name each dimension's column, or its dotted path in JSON.
-	Dimensions map[string]string
-	// Records passes each row whole, for the boards' rules to read. Only its time is found by the usual names.
-	Records bool
-	// NoHeader means that a table has no header, and that Columns are numbers from 1.
-	NoHeader bool
-	// NoQuotes means that a quote in a table is a character like any other.
-	NoQuotes bool
-	// Zone is for times that have none. Nil means UTC.
-	Zone *time.Location
-	// DateOrder is dmy, mdy or ymd.
-	DateOrder string
-	// Decimal is the weights' decimal mark: point or comma.
-	Decimal string
-	// Encoding is for text with no byte-order mark. Nil means UTF-8, unless the text shows otherwise, which is an error.
-	Encoding encoding.Encoding
-	// History rejects a row whose time is blank, which would otherwise count as now.
-	History bool
-}
-
-// NamesActor reports whether a column is named as the actor's.
-func (o Options) NamesActor() bool { return o.Columns[actor] != "" && o.Columns[actor] != none }
-
-// Input is one file or pipe, gzipped or not.
+// Input is one file or pipe, compressed or not.
 type Input struct {
 	// Name's extension is a hint of the format.
 	Name   string
@@ -163,6 +125,9 @@ func (r *reader) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if format := binaryFormatOf(sample); format != nil {
+		return r.readBinary(ctx, format)
+	}
 	if r.profile == nil {
 		if r.profile, err = r.surveySample(ctx, sample); err != nil {
 			return err
@@ -184,8 +149,12 @@ func (r *reader) readRows(sample []byte) error {
 		return r.readJSON()
 	case shape.format == Lines:
 		return r.readLines()
+	case shape.format == CSV:
+		return r.readDelimited(shape)
+	case r.Pattern != nil:
+		return r.readPattern()
 	}
-	return r.readTable(shape)
+	return r.readAccessLog(shape.format)
 }
 
 // warn reports each format once for each input.

@@ -37,8 +37,8 @@ func newProfile() *profile {
 // Check surveys a whole file, and returns an error if it needs a flag or an edit. Read calls it unless the caller has.
 // It does nothing for a pipe: Read surveys the first megabyte of that.
 func (in *Input) Check(ctx context.Context, options Options) error {
-	if in.Reopen == nil {
-		return nil
+	if err := options.Validate(); err != nil || in.Reopen == nil {
+		return err
 	}
 	file, err := in.Reopen()
 	if err != nil {

@@ -1,11 +1,8 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -16,15 +13,14 @@ import (
 
 var totalLabel = regexp.MustCompile(`(?i)^\s*(grand |sub-?)?(totals?|sum):?\s*$`)
 
-// table reads CSV and TSV.
+// table turns rows of cells into events, whatever format they come from.
 type table struct {
 	*reader
 	shape
 	columns
 	sections
-	parser *csv.Reader
-	// origin is the offset at which the parser started.
-	origin int64
+	// generated means that a program wrote the rows, so there are no titles, totals or numbers in a locale's spelling.
+	generated bool
 	// width is the header's, or the first row's if there is none.
 	width int
 	// rows and sum describe the rows so far, for recognizing a row of totals.
@@ -32,14 +28,40 @@ type table struct {
 	sum  uint64
 }
 
-func (r *reader) readTable(s shape) error {
-	r.commaSeparated = s.separator == ','
-	t := &table{reader: r, shape: s}
-	if err := t.readHeader(); err != nil {
-		return err
+// rowReader begins a row, and returns its cells, or nil for a line that holds no row.
+// It returns io.EOF after the last, and a rowError for one that it rejects.
+type rowReader func() ([]string, error)
+
+// setHeader finds the columns, and tells the user of them after intro. A table with no header has a nil one.
+func (t *table) setHeader(header []string, intro string) (err error) {
+	t.header = slices.Clone(header)
+	t.width = len(header)
+	t.columns, err = t.findColumns(t.header)
+	if err == nil && header != nil {
+		t.warn("%s: %s", intro, t.describe(t.header, t.Records))
 	}
+	return err
+}
+
+// eachLine is the rowReader of a format that has a row on each line. Blank lines do not reach parse.
+func (t *table) eachLine(parse func(line string) ([]string, error)) rowReader {
+	return func() ([]string, error) {
+		t.window.advance(t.window.pos)
+		text, err := t.window.readLine()
+		t.begin(text)
+		t.row.unfinished = t.window.endsMidLine()
+		line := strings.TrimPrefix(string(text), byteOrderMark)
+		if err != nil || isBlank(line) || t.mustWait() {
+			return nil, err
+		}
+		return parse(line)
+	}
+}
+
+// read passes on all the rows below the header.
+func (t *table) read(next rowReader) error {
 	for {
-		cells, err := t.next()
+		cells, err := next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -62,6 +84,9 @@ func (r *reader) readTable(s shape) error {
 
 // readRow passes a row on, unless it holds no event.
 func (t *table) readRow(cells []string) error {
+	if t.generated && cells != nil {
+		return t.finish(t.build(cells))
+	}
 	if filled(cells) == 0 {
 		return nil
 	}
@@ -73,64 +98,6 @@ func (t *table) readRow(cells []string) error {
 		return nil
 	}
 	return t.finish(t.build(cells))
-}
-
-func (t *table) readHeader() (err error) {
-	for range t.skip {
-		if _, err := t.window.readLine(); err != nil {
-			return err
-		}
-		t.window.advance(t.window.pos)
-	}
-	t.restart()
-	if t.header == nil {
-		t.columns, err = t.findColumns(nil)
-		return err
-	}
-	// Sniffing saw one line, and a heading may have a line break in it.
-	cells, err := t.next()
-	if err != nil {
-		return fmt.Errorf("line %d, the header: %w", t.skip+1, err)
-	}
-	if t.mustWait() {
-		return errHeldBack
-	}
-	t.header = slices.Clone(cells)
-	t.width = len(cells)
-	if t.columns, err = t.findColumns(t.header); err == nil {
-		t.warn("line %d is the header: %s", t.skip+1, t.describe(t.header, t.Records))
-	}
-	return err
-}
-
-// restart makes a parser for the text from the window's reading position.
-func (t *table) restart() {
-	t.origin = t.window.pos
-	t.parser = csv.NewReader(t.window)
-	t.parser.Comma = t.separator
-	t.parser.FieldsPerRecord = -1
-	t.parser.ReuseRecord = true
-	t.parser.TrimLeadingSpace = t.padded && t.separator != '\t'
-}
-
-// next begins a row, and returns its cells.
-func (t *table) next() ([]string, error) {
-	if t.NoQuotes {
-		return t.nextUnquoted()
-	}
-	w := t.window
-	w.advance(t.origin + t.parser.InputOffset())
-	cells, err := t.parser.Read()
-	if err != nil {
-		return t.recoverLine(err)
-	}
-	text := w.slice(w.mark, t.origin+t.parser.InputOffset())
-	row := bytes.TrimLeft(text, "\r\n")
-	w.advance(w.mark + int64(len(text)-len(row)))
-	t.begin(bytes.TrimRight(row, "\r\n"))
-	t.row.unfinished = !bytes.HasSuffix(row, []byte{'\n'})
-	cells[0] = strings.TrimPrefix(cells[0], byteOrderMark)
-	return cells, nil
 }
 
 // isFiller is true of the header again (as in joined files), and of totals.
@@ -210,6 +177,9 @@ func (t *table) checkWidth(cells []string) error {
 	}
 	if len(cells) < t.needed() {
 		return rowErrorf(codeMalformed, "the row ends after cell %d, and cell %d is needed", len(cells), t.needed())
+	}
+	if len(cells) < t.width && t.separator == " " {
+		return rowErrorf(codeMalformed, "the row has %d cells, not %d, and spaces do not show which are empty", len(cells), t.width)
 	}
 	if len(cells) > t.width && !isBlank(strings.Join(cells[t.width:], "")) {
 		return rowErrorf(codeMalformed, "the row has %d cells, not %d; put quotes around a cell that holds %q", len(cells), t.width, t.separator)

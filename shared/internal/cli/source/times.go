@@ -25,6 +25,8 @@ var (
 	plainNumber   = regexp.MustCompile(`^(\d+)(?:[.,](\d+))?([eE]\+?\d+)?$`)
 )
 
+const clfTime = "02/Jan/2006:15:04:05 -0700"
+
 // time parses the API's formats and those of spreadsheets, to epoch milliseconds.
 func (r *reader) time(text string) (int64, error) {
 	// Epoch seconds from 2001 on, and milliseconds.
@@ -48,6 +50,10 @@ func (r *reader) time(text string) (int64, error) {
 
 // quickTime is the fast path for the commonest formats. The regular expressions cost ten times as much.
 func (r *reader) quickTime(text string) (time.Time, bool) {
+	if len(text) == len(clfTime) && text[len("02/Jan/2006")] == ':' {
+		t, err := time.Parse(clfTime, text)
+		return t, err == nil
+	}
 	date, clock, _ := strings.Cut(text, " ")
 	if len(date) > len(time.DateOnly) && date[len(time.DateOnly)] == 'T' {
 		t, err := time.Parse(time.RFC3339Nano, text)

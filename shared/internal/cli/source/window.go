@@ -23,7 +23,7 @@ const (
 
 var errTooLong = rowErrorf(codeMalformed, "the row is over %d MB; check its quotes and line ends", maxRowBytes>>20)
 
-// window is the input as UTF-8. It keeps the text from mark, the start of the current row, so that a parser that has
+// window is the input, as UTF-8 if it is text. It keeps the text from mark, the start of the current row, so that a parser that has
 // read too far can rewind, and it counts lines. base is the offset of buf, and pos is the read offset.
 type window struct {
 	ctx    context.Context
@@ -84,7 +84,7 @@ func (w *window) sample() ([]byte, error) {
 	if len(w.buf) == 0 && !errors.Is(w.err, io.EOF) {
 		return nil, w.err
 	}
-	w.crOnly = !bytes.ContainsRune(w.buf, '\n') && bytes.ContainsRune(w.buf, '\r')
+	w.crOnly = !bytes.ContainsRune(w.buf, '\n') && bytes.ContainsRune(w.buf, '\r') && binaryFormatOf(w.buf) == nil
 	if w.crOnly {
 		w.buf = bytes.ReplaceAll(w.buf, []byte{'\r'}, []byte{'\n'})
 	}
@@ -161,6 +161,17 @@ func (w *window) skip(set string) (byte, error) {
 			return rest[0], nil
 		}
 	}
+}
+
+// copyTo writes out the rest of the input.
+func (w *window) copyTo(out io.Writer) error {
+	for ; w.fill() == nil; w.advance(w.pos) {
+		if _, err := out.Write(w.slice(w.pos, w.end())); err != nil {
+			return err
+		}
+		w.pos = w.end()
+	}
+	return w.failure()
 }
 
 // readLine returns the line at the mark without its end, and leaves pos after it.

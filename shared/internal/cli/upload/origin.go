@@ -16,7 +16,7 @@ const (
 	quietTime = time.Hour
 )
 
-// origin identifies a journal's input by its first bytes, which survive a rename, a copy and gzip.
+// origin identifies a journal's input by its first bytes, which survive a rename, a copy and compression.
 type origin struct {
 	// Destination is a hash of the URL and the board.
 	Destination string `json:"destination"`
@@ -28,9 +28,9 @@ type origin struct {
 	CompleteSize int64 `json:"complete_size,omitempty"`
 
 	// The rest describe the current input. info is nil for a pipe.
-	head    []byte
-	info    os.FileInfo
-	gzipped bool
+	head       []byte
+	info       os.FileInfo
+	compressed bool
 }
 
 // readOrigin gives a pipe or an unreadable file no head. Sending reports why a file cannot be read.
@@ -45,13 +45,13 @@ func readOrigin(destination, path string) *origin {
 		return o
 	}
 	defer file.Close()
-	text, gzipped, err := source.Inflate(file)
+	text, compressed, err := source.Inflate(file)
 	if err != nil {
 		return o
 	}
 	o.head, _ = io.ReadAll(io.LimitReader(text, headBytes))
 	o.HeadBytes, o.HeadHash = len(o.head), xxhash.Sum64(o.head)
-	o.info, o.gzipped = info, gzipped
+	o.info, o.compressed = info, compressed
 	return o
 }
 
@@ -74,7 +74,7 @@ func (j *Journal) movedTo(in *origin) bool {
 // Growing is true if the file may still be written to, so that its last line may be half there.
 func (j *Journal) Growing() bool {
 	o := j.origin
-	return o != nil && o.info != nil && !o.gzipped && o.info.Size() != o.CompleteSize && time.Since(o.info.ModTime()) < quietTime
+	return o != nil && o.info != nil && !o.compressed && o.info.Size() != o.CompleteSize && time.Since(o.info.ModTime()) < quietTime
 }
 
 // markComplete takes the file to be complete for as long as its size stays the same.
