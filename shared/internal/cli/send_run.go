@@ -81,7 +81,10 @@ func (f *sendFlags) sendAll(cmd *cobra.Command, sender *upload.Sender, inputs []
 		if err == nil {
 			continue
 		}
-		advice := in.advice(err, i > 0)
+		advice := ""
+		if !f.dryRun {
+			advice = in.advice(err, i > 0)
+		}
 		if cmd.Context().Err() != nil {
 			err = errors.New("interrupted")
 		}

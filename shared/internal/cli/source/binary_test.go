@@ -174,6 +174,7 @@ func TestWorkbooks(t *testing.T) {
 		})},
 		{name: "a hidden sheet", text: saleWorkbook(t, notes(false)), want: sold},
 		{name: "two sheets", text: saleWorkbook(t, notes(true)), stops: `"Sheet1", "Notes" all have rows; name one with --sheet`},
+		{name: "a sheet with no item", text: saleWorkbook(t, notes(true)), options: named("sku"), want: sold, says: `reading only "Sheet1"`},
 		{name: "a named sheet", text: saleWorkbook(t, notes(true)), options: Options{Sheet: "notes"}, want: items("a")},
 		{name: "no such sheet", text: report, options: Options{Sheet: "x"}, stops: `the sheets are "Sheet1"`},
 		{name: "no header", text: workbookOf(t, nil, []any{1, "a"}, []any{2}), options: Options{NoHeader: true, Columns: named("2").Columns}, want: []string{a, "line 2: missing_item_id"}},

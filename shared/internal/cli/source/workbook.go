@@ -88,7 +88,7 @@ func checkZip(path string) error {
 	return nil
 }
 
-// chooseSheet returns the sheet that is named, or else the only visible one that has rows.
+// chooseSheet returns the sheet that is named, or else the only visible one that has rows, or a table.
 func (r *reader) chooseSheet(book *excelize.File) (string, error) {
 	names := book.GetSheetList()
 	if r.Sheet != "" {
@@ -97,7 +97,7 @@ func (r *reader) chooseSheet(book *excelize.File) (string, error) {
 		}
 		return "", fmt.Errorf("--sheet names %q, but the sheets are %s", r.Sheet, quoteAll(names))
 	}
-	var used []string
+	var used, tables []string
 	for _, name := range names {
 		if visible, _ := book.GetSheetVisible(name); !visible || len(names) == 1 {
 			continue
@@ -106,14 +106,29 @@ func (r *reader) chooseSheet(book *excelize.File) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if len(top) > 0 {
-			used = append(used, name)
+		if len(top) == 0 {
+			continue
+		}
+		used = append(used, name)
+		if r.holdsTable(top) {
+			tables = append(tables, name)
 		}
 	}
-	if len(used) > 1 {
-		return "", fmt.Errorf("the sheets %s all have rows; name one with --sheet", quoteAll(used))
+	switch {
+	case len(used) < 2:
+		return append(used, names...)[0], nil
+	case len(tables) == 1:
+		r.warn("reading only %s of the sheets %s; --sheet names another", fault.Quote(tables[0]), quoteAll(used))
+		return tables[0], nil
 	}
-	return append(used, names...)[0], nil
+	return "", fmt.Errorf("the sheets %s all have rows; name one with --sheet", quoteAll(used))
+}
+
+// holdsTable is false for a sheet of notes, which has no header with the item's column.
+func (r *reader) holdsTable(top [][]string) bool {
+	quiet := &reader{Options: r.Options, sink: discard{}, warned: map[string]bool{}}
+	_, err := quiet.sniffSheet(top)
+	return err == nil
 }
 
 // topRows returns the first rows that are not empty and any between them, all at one width.
