@@ -18,8 +18,8 @@ import (
 //go:embed index.html openapi.json topk-list.js assets
 var files embed.FS
 
-// policy lets the page reach only its own origin, and makes the browser reject any string as markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// policy lets the page reach only its own origin, except for the images of labels, and makes the browser reject any string as markup.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' http: https:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 // contentTypes replaces package mime, whose results depend on the host's tables.

@@ -51,12 +51,15 @@ func TestPageReachesEveryAssetAndNothingElse(t *testing.T) {
 	}
 }
 
-func TestPolicyAllowsOnlyTheOwnOrigin(t *testing.T) {
+func TestPolicyAllowsOtherOriginsOnlyForImages(t *testing.T) {
 	got := request(http.MethodGet, "/?board=videos", "").Header().Get("Content-Security-Policy")
 	if !strings.HasPrefix(got, "default-src 'none';") {
 		t.Fatalf("policy %q does not deny by default", got)
 	}
 	for directive := range strings.SplitSeq(got, ";") {
+		if strings.TrimSpace(directive) == "img-src 'self' http: https:" {
+			continue
+		}
 		for _, source := range strings.Fields(directive)[1:] {
 			if source != "'self'" && source != "'none'" && source != "'script'" {
 				t.Errorf("%s allows %s", directive, source)
