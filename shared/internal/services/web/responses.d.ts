@@ -12,6 +12,8 @@ interface Answer {
   stale: boolean;
   total: Count;
   saturated?: boolean;
+  counts?: "actors";
+  returned?: Count;
   confidence?: number;
   changed_at?: string;
 }
@@ -19,17 +21,44 @@ interface Answer {
 interface Bounds {
   min_count: Count;
   approx_count: Count;
+  /** Only a count of actors has one. */
+  estimate?: Count;
+}
+
+interface Label {
+  title?: string;
+  url?: string;
+  image?: string;
 }
 
 interface Item extends Bounds {
   rank: number;
   item_id: string;
+  label?: Label;
+}
+
+interface TopItem extends Item {
+  guaranteed: boolean;
 }
 
 interface TopList extends Answer {
   unlisted_max: Count;
   truncated?: boolean;
-  items: (Item & { guaranteed: boolean })[];
+  items: TopItem[];
+}
+
+interface Comparison {
+  previous_rank: number | null;
+  previous_count: Count;
+  previous_min_count: Count;
+  previous_estimate?: Count;
+}
+
+/** The response to compare=previous. */
+interface ComparedList extends TopList {
+  previous_from: string;
+  previous_to: string;
+  items: (TopItem & Comparison)[];
 }
 
 interface TrendItem extends Item {
@@ -55,8 +84,17 @@ interface ItemCount extends Answer, Bounds {
   series?: Point[];
 }
 
+interface CountList extends Answer {
+  items: (Omit<Item, "rank"> & { rank: number | null })[];
+}
+
 interface GroupList extends Answer {
-  groups: { group: string; total: Count }[];
+  unlisted_max: Count;
+  groups: { group: string; dimensions?: Record<string, string>; total: Count }[];
+}
+
+interface Extent {
+  ranges: { from: string; to: string }[] | null;
 }
 
 interface Blocklist {
@@ -65,7 +103,8 @@ interface Blocklist {
 
 interface Status {
   name: string;
-  boards: { name: string; windows: string[] }[];
+  stale: boolean;
+  boards: { name: string; windows: string[]; groups: number; dimensions?: { name: string }[] }[];
   rejections: Record<string, Count> | null;
   refused_requests?: Record<string, Count>;
   warnings: string[] | null;

@@ -4,7 +4,7 @@ import { currentKey } from "./key.js";
 
 const TIMEOUT_MS = 30_000;
 
-/** @typedef {{topk: TopList, trending: TrendList, count: ItemCount, groups: GroupList, status: Status, blocklist: Blocklist}} Responses */
+/** @typedef {{topk: TopList, trending: TrendList, count: ItemCount, counts: CountList, groups: GroupList, extent: Extent, status: Status, blocklist: Blocklist}} Responses */
 
 export class ApiError extends Error {
   /**
@@ -45,21 +45,29 @@ export function asApiError(error) {
  * @returns {Promise<Responses[R] & {maxAge: number}>} maxAge is how many seconds the response stays fresh.
  */
 export async function call(route, parameters, options) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value !== ""));
-  const { response, text } = await exchange(`api/v1/${route}?${query}`, options);
+  const { response, text } = await exchange(route, parameters, options);
   const body = parse(text);
-  if (!response.ok || !body) {
-    const message = body?.error?.message ?? `the server answered ${response.status}, and not as topk does; check any proxy in front of it`;
-    throw new ApiError(response.status, message, Number(response.headers.get("Retry-After")) || 0);
-  }
+  if (!response.ok || !body) throw failure(response, text);
   return { ...body, maxAge: Number(response.headers.get("Cache-Control")?.match(/max-age=(\d+)/)?.[1] ?? 0) };
 }
 
 /**
- * @param {string} url
+ * @param {keyof Responses} route
+ * @param {Record<string, string>} parameters
+ */
+export async function callForCSV(route, parameters) {
+  const { response, text } = await exchange(route, { ...parameters, format: "csv" }, {});
+  if (!response.ok || !response.headers.get("Content-Type")?.startsWith("text/csv")) throw failure(response, text);
+  return { text, headers: response.headers };
+}
+
+/**
+ * @param {string} route
+ * @param {Record<string, string>} parameters
  * @param {{signal?: AbortSignal, method?: string}} options
  */
-async function exchange(url, { signal, method = "GET" }) {
+async function exchange(route, parameters, { signal, method = "GET" }) {
+  const url = `api/v1/${route}?${new URLSearchParams(Object.entries(parameters).filter(([, value]) => value !== ""))}`;
   const headers = new Headers(currentKey() ? { Authorization: `Bearer ${currentKey()}` } : {});
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
   try {
@@ -72,6 +80,15 @@ async function exchange(url, { signal, method = "GET" }) {
     signal?.throwIfAborted();
     throw new ApiError(0, "the server does not answer; check that it is running and that you are online");
   }
+}
+
+/**
+ * @param {Response} response
+ * @param {string} text Its body.
+ */
+function failure(response, text) {
+  const message = parse(text)?.error?.message ?? `the server answered ${response.status}, and not as topk does; check any proxy in front of it`;
+  return new ApiError(response.status, message, Number(response.headers.get("Retry-After")) || 0);
 }
 
 /** @param {string} text */

@@ -1,13 +1,15 @@
 // A column chart of bounds over time. The pointer or the arrow keys read out one column.
 
 import { make, part, sizeBar, stepByKey, write } from "./dom.js";
-import { bounds, compact, duration, moment } from "./format.js";
+import { amount, compact, interval, lasting, moment } from "./format.js";
 
-const TIME_LABELS = 5;
+/** @import { Column } from "./series.js" */
+
+const TIME_LABELS = 3;
 
 export class Chart {
   #columns = part("columns");
-  /** @type {Point[]} */
+  /** @type {Column[]} */
   #points = [];
   #step = 0;
   /** The column being read, or -1. */
@@ -25,14 +27,15 @@ export class Chart {
   }
 
   /**
-   * @param {Point[]} points
+   * @param {Column[]} points
    * @param {number} step Seconds.
    */
   show(points, step) {
     this.#points = points;
     this.#step = step;
     const full = roundUp(Math.max(2, ...points.map((point) => Number(point.approx_count))));
-    part("plot").hidden = points.length === 0;
+    // The plot keeps its room while it loads, so that the card does not grow off the screen.
+    part("plot").classList.toggle("blank", points.length === 0);
     write(part("plot-high"), compact(full));
     write(part("plot-half"), compact(full / 2));
     this.#columns.replaceChildren(...points.map((point) => column(point, full)));
@@ -45,7 +48,7 @@ export class Chart {
     const point = this.#points[place];
     this.#pointed = point ? place : -1;
     [...this.#columns.children].forEach((child, i) => child.classList.toggle("pointed", i === place));
-    const text = point ? `${bounds(point)} in the ${duration(this.#step)} from ${moment(point.from, this.#step)}` : this.#overview();
+    const text = point ? `${amount(point)} in ${interval(point)}` : this.#overview();
     write(part("readout"), text);
     this.#columns.ariaValueMax = String(this.#points.length - 1);
     this.#columns.ariaValueNow = String(Math.max(0, this.#pointed));
@@ -54,18 +57,22 @@ export class Chart {
 
   #overview() {
     if (this.#points.length === 0) return "";
-    const peak = this.#points.reduce((best, point) => (point.approx_count > best.approx_count ? point : best));
-    const unit = `Each column is ${duration(this.#step)}.`;
-    return peak.approx_count > 0 ? `${unit} The peak is ${bounds(peak)}, at ${moment(peak.from, this.#step)}.` : unit;
+    const peak = this.#points.reduce((best, point) => (height(point) > height(best) ? point : best));
+    const gaps = this.#points.some((point) => point.afterGap) ? " A dashed line skips time with no events." : "";
+    const unit = `Each column is ${lasting(this.#step)}.${gaps}`;
+    return peak.approx_count > 0 ? `The peak is ${amount(peak)}, in ${interval(peak)}. ${unit}` : unit;
   }
 }
 
+/** @param {Column} point */
+const height = (point) => point.estimate ?? point.approx_count;
+
 /**
- * @param {Point} point
+ * @param {Column} point
  * @param {number} full
  */
 function column(point, full) {
-  const element = make("div", { className: "column" });
+  const element = make("div", { className: point.afterGap ? "column after-gap" : "column" });
   sizeBar(element, point, full);
   return element;
 }
@@ -81,7 +88,7 @@ function roundUp(n) {
 
 /**
  * Evenly spaced points to label, from the first to the last.
- * @param {Point[]} points
+ * @param {Column[]} points
  */
 function spread(points) {
   const labels = Math.min(TIME_LABELS, points.length);

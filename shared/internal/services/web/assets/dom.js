@@ -49,6 +49,28 @@ export function fill(box, ...children) {
 }
 
 /**
+ * Redraws a box. If that removes the focused element, the focus goes to a successor.
+ * @param {HTMLElement} box
+ * @param {() => void} draw
+ * @param {() => HTMLElement | null | undefined} successor
+ */
+export function keepFocus(box, draw, successor) {
+  const hadFocus = box.contains(document.activeElement);
+  draw();
+  if (hadFocus && !box.contains(document.activeElement)) successor()?.focus({ preventScroll: true });
+}
+
+/**
+ * @param {HTMLSelectElement} select
+ * @param {string[]} usual
+ * @param {string} chosen It is offered too.
+ */
+export function offer(select, usual, chosen) {
+  fill(select, ...[...new Set([...usual, chosen])].map((value) => make("option", { value }, value)));
+  select.value = chosen;
+}
+
+/**
  * @param {HTMLElement} bar
  * @param {Bounds} bounds
  * @param {number} full The count that fills the bar.

@@ -1,11 +1,16 @@
-// The card that shows one item over time.
+// The card that shows one item, and its count over time.
 
+import { call } from "./api.js";
 import { Chart } from "./chart.js";
-import { fill, part, write } from "./dom.js";
-import { MINUTE, bounds, percent, visible } from "./format.js";
+import { fill, make, part, write } from "./dom.js";
+import { amount, bounds, isExact, number, percent, visible } from "./format.js";
+import { outwardLink, showImage, titleOf, webURL } from "./labels.js";
 import { explain } from "./notices.js";
 import { Poller } from "./poll.js";
 import { Series } from "./series.js";
+import { tenseOf } from "./span.js";
+import { MINUTE, spanOf } from "./time.js";
+import { go, queryOf } from "./view.js";
 
 /** @import { View } from "./view.js" */
 
@@ -16,8 +21,10 @@ export class History {
   #opener = null;
 
   constructor() {
-    part("history").addEventListener("keydown", (event) => {
-      if (event.key === "Escape" && this.#opener instanceof HTMLElement) this.#opener.focus();
+    part("history").addEventListener("keydown", (event) => event.key === "Escape" && this.#leave());
+    part("history-close").addEventListener("click", () => {
+      this.#leave();
+      go({ item: "" });
     });
   }
 
@@ -25,19 +32,27 @@ export class History {
   follow(view) {
     this.#poller.stop();
     part("history").hidden = !view.item;
-    write(part("history-item"), visible(view.item));
+    showName(view.item);
     write(part("history-count"), "");
     fill(part("history-problem"));
     this.#chart.show([], 0);
     if (!view.item) return;
     const series = new Series(view);
     this.#poller.start(async (signal) => {
-      const count = await series.fetch(signal);
+      const list = await call("counts", { ...queryOf(view), item_ids: view.item, labels: "true" }, { signal });
+      showName(view.item, list.items[0]?.label);
+      write(part("history-count"), describe(list));
+      const { columns, step } = await series.fetch(spanOf(list), signal);
       fill(part("history-problem"));
-      write(part("history-count"), describe(count));
-      this.#chart.show(count.series ?? [], series.step);
-      return series.step <= MINUTE && !view.at ? 10 : 30;
+      this.#chart.show(columns, step);
+      return step <= MINUTE && tenseOf(view, list) === "live" ? 10 : 30;
     }, (error) => explain(part("history-problem"), "The history cannot be read.", error));
+  }
+
+  /** @param {boolean} chosen Whether the reader picked the item. The card then stays on screen until it is closed. */
+  mark(chosen) {
+    part("history").classList.toggle("chosen", chosen);
+    part("history-close").hidden = !chosen;
   }
 
   /** Takes the reader to the card. Escape goes back. */
@@ -46,10 +61,42 @@ export class History {
     part("history-item").focus({ preventScroll: true });
     part("history").scrollIntoView({ block: "nearest" });
   }
+
+  /** The row that opened the card is gone if its item was blocked. */
+  #leave() {
+    const ways = [this.#opener, part("top-rows").querySelector(".row[tabindex='0']"), part("top-title")];
+    const way = ways.find((element) => element?.isConnected && element !== document.body);
+    if (way instanceof HTMLElement) way.focus();
+  }
 }
 
-/** @param {ItemCount} count */
-function describe(count) {
-  const portion = count.total > 0 ? `, ${percent(Number(count.min_count) / Number(count.total))} of the total` : "";
-  return `${bounds(count)} in this span${portion}${count.stale ? " (stale)" : ""}`;
+/**
+ * @param {string} id
+ * @param {Label} [label]
+ */
+function showName(id, label) {
+  const title = titleOf(label);
+  const url = label?.url ?? "";
+  write(part("history-item"), title || visible(id));
+  const details = title ? [make("span", { className: "id" }, visible(id))] : [];
+  if (webURL(url)) details.push(outwardLink(url, `${url.split("/")[2]?.split("@").at(-1)} ↗`));
+  else if (url && url !== id) details.push(make("span", { className: "path" }, visible(url)));
+  fill(part("history-label"), ...details);
+  part("history-image").hidden = !webURL(label?.image);
+  showImage(part("history-image"), label);
+}
+
+/** @param {CountList} list Of one item. */
+function describe(list) {
+  const item = list.items[0];
+  const stale = list.stale ? " (stale)" : "";
+  if (!item?.approx_count) return `${list.returned === undefined ? "No events" : "Nothing net of returns"} for this id in this span${stale}`;
+  const rank = item.rank ? `, rank ${number(item.rank)}` : "";
+  if (list.counts === "actors") {
+    const range = isExact(item) ? "" : ` (${bounds(item)})`;
+    return `${amount(item)} ${item.approx_count > 1 ? "actors" : "actor"}${range} in this span${rank}${stale}`;
+  }
+  // Returns of other items can leave the total below one item's count.
+  const share = item.min_count > 0 && item.min_count <= list.total ? `, ${percent(Number(item.min_count) / Number(list.total))} of the total` : "";
+  return `${bounds(item)}${list.returned === undefined ? "" : " net"} in this span${rank}${share}${stale}`;
 }

@@ -1,37 +1,58 @@
 // Wires the parts of the dashboard to the view in the URL.
 
-import { call } from "./api.js";
+import { asApiError, call } from "./api.js";
 import { Moderation } from "./blocklist.js";
-import { showControls, suggestGroups, watchControls } from "./controls.js";
+import { currentBoard, defaultsFor, loadBoard } from "./board.js";
+import { showControls, watchControls } from "./controls.js";
+import { part } from "./dom.js";
+import { followFilters } from "./filters.js";
+import { useZone } from "./format.js";
 import { History } from "./history.js";
 import { watchKey } from "./key.js";
-import { Lists } from "./lists.js";
-import { showWarnings } from "./notices.js";
+import { patiently, showFailure, showWarnings } from "./notices.js";
 import { Poller } from "./poll.js";
-import { sourceOf } from "./trending.js";
-import { go, queryOf, viewInURL, withDefaults } from "./view.js";
+import { watchSearch } from "./search.js";
+import { zoneOf } from "./span.js";
+import { Top } from "./top.js";
+import { Trending } from "./trending.js";
+import { go, pin, queryOf, viewAsked, viewInURL, watchView } from "./view.js";
+import { showWhen, watchWhen } from "./when.js";
 
-/**
- * @import { Source } from "./trending.js"
- * @import { View } from "./view.js"
- */
+/** @import { View } from "./view.js" */
 
-const STATUS_SECONDS = 30;
-const GROUPS_SECONDS = 60;
-const GROUPS_SUGGESTED = "200";
+const BOARD_SECONDS = 30;
+/** For a board that awaits its first events, or a pipeline that is behind. */
+const EXPECTANT_SECONDS = 3;
+const VISITOR_SECONDS = 600;
 
-const statusPoller = new Poller();
-const groupsPoller = new Poller();
+const boardPoller = new Poller();
 const itemHistory = new History();
-const moderation = new Moderation(() => shown && lists.follow(shown, source));
-const lists = new Lists(choose, (leader) => shown && !shown.item && showItem({ ...shown, item: leader }));
+const top = new Top(choose, lead);
+const trending = new Trending(choose);
+const moderation = new Moderation(() => {
+  top.refresh();
+  trending.refresh();
+});
 
 /** @type {Status["boards"]} */
 let boards = [];
-/** @type {View | undefined} */
+/** @type {View | undefined} Undefined while its board loads. */
 let shown;
-/** @type {Source} */
-let source = "precomputed";
+/** With no item in the URL, the view's first leader is shown. It stays when overtaken, so Block never changes its target. */
+let leader = "";
+/** @type {Map<string, string>} What each part of the page was last started with. */
+const inputs = new Map();
+
+/**
+ * Whether a part must be restarted.
+ * @param {string} name
+ * @param {unknown[]} values All that the part depends on.
+ */
+function changed(name, ...values) {
+  const before = inputs.get(name);
+  inputs.set(name, JSON.stringify(values));
+  return inputs.get(name) !== before;
+}
 
 /** @param {string} item */
 function choose(item) {
@@ -39,68 +60,91 @@ function choose(item) {
   itemHistory.enter();
 }
 
-/** Restarts only the parts whose query has changed. */
+/** @param {string} item */
+function lead(item) {
+  leader ||= item;
+  if (shown) showItem(shown);
+}
+
 function showView() {
-  const view = withDefaults(viewInURL(), boards);
-  const before = shown;
-  const sourceBefore = source;
-  // The status lists exactly the boards that the caller may read.
-  source = sourceOf(view, boards.some((board) => board.name === view.board));
-  document.title = [view.board, view.group, view.window, "topk"].filter(Boolean).join(" · ");
+  const { readable, windows, combinations, ranges } = currentBoard();
+  const defaults = defaultsFor(viewAsked());
+  if (readable || windows.length > 0) pin(defaults, ranges?.length === 0);
+  const view = { ...viewInURL(), ...defaults, k: viewInURL().k || "10" };
+  const query = queryOf(view);
+  shown = view;
+  useZone(zoneOf(view));
+  document.title = [view.board, ...Object.values(view.filters), view.window || view.period, "topk"].filter(Boolean).join(" · ");
+  part("search-form").hidden = !readable;
   showControls(view, boards);
-  if (view.board !== before?.board) moderation.follow(view.board);
-  if (!before || view.k !== before.k || JSON.stringify(queryOf(view)) !== JSON.stringify(queryOf(before))) {
-    lists.clear();
-    lists.follow(view, source);
-    followGroups(view);
-  } else if (source !== sourceBefore) {
-    lists.clearTrending();
-    lists.followTrending(view, source);
+  if (changed("when", query, readable, windows)) showWhen(view);
+  if (changed("filters", query, combinations)) followFilters(view);
+  if (changed("moderation", view.board, readable)) moderation.follow(readable ? view.board : "");
+  if (changed("leader", query)) leader = "";
+  if (changed("top", query, view.k, readable)) {
+    top.clear();
+    top.follow(view);
+  }
+  if (changed("trending", query, view.k, readable, view.trending)) {
+    trending.clear();
+    trending.follow(view);
   }
   showItem(view);
 }
 
-/**
- * With no item in the URL, the first leader is shown. It stays when overtaken, so Block never changes its target.
- * @param {View} view
- */
-function showItem(view) {
-  shown = view;
-  lists.select(view.item);
-  moderation.select(view.item);
-  itemHistory.follow(view);
-}
-
 /** @param {View} view */
-function followGroups(view) {
-  groupsPoller.start(async (signal) => {
-    suggestGroups((await call("groups", { ...queryOf(view), group: "", k: GROUPS_SUGGESTED }, { signal })).groups);
-    return GROUPS_SECONDS;
-  }, () => suggestGroups([]));
+function showItem(view) {
+  const item = currentBoard().readable ? view.item || leader : "";
+  itemHistory.mark(view.item !== "");
+  if (!changed("item", queryOf(view), item)) return;
+  top.card.select(item);
+  trending.card.select(item);
+  moderation.select(item);
+  itemHistory.follow({ ...view, item });
 }
 
 /**
- * A public board needs no status, so the view is shown without one too.
- * @param {Status} [status]
+ * A public board needs no status. Nor does a precomputed list, so a first view is shown even if the status fails.
+ * @param {AbortSignal} signal
  */
-function useStatus(status) {
-  const layout = (status?.boards ?? boards).map(({ name, windows }) => ({ name, windows }));
-  const changed = JSON.stringify(layout) !== JSON.stringify(boards);
-  boards = layout;
-  showWarnings(status);
-  if (changed || !shown) showView();
+async function fetchStatus(signal) {
+  try {
+    return await call("status", {}, { signal });
+  } catch (error) {
+    if (asApiError(error).status === 0 || (asApiError(error).transient && shown)) throw error;
+    return asApiError(error);
+  }
 }
 
+/**
+ * @param {AbortSignal} signal
+ * @returns {Promise<number>} Seconds until the next refresh.
+ */
+async function refreshBoard(signal) {
+  const result = await fetchStatus(signal);
+  const status = result instanceof Error ? undefined : result;
+  boards = status?.boards ?? [];
+  showWarnings(status);
+  await loadBoard(viewAsked(), boards, signal);
+  showView();
+  if (result instanceof Error) return result.transient ? EXPECTANT_SECONDS : VISITOR_SECONDS;
+  return result.stale || currentBoard().ranges?.length === 0 ? EXPECTANT_SECONDS : BOARD_SECONDS;
+}
+
+/** Starts afresh, for another board or another key. */
 function start() {
-  boards = [];
   shown = undefined;
-  statusPoller.start(async (signal) => {
-    useStatus(await call("status", {}, { signal }));
-    return STATUS_SECONDS;
-  }, () => useStatus());
+  inputs.clear();
+  top.clear();
+  trending.clear();
+  moderation.follow("");
+  itemHistory.follow({ ...viewInURL(), item: "" });
+  boardPoller.start((signal) => (shown ? refreshBoard(signal) : patiently(refreshBoard(signal))), (error) => shown || showFailure(error));
 }
 
 watchControls();
+watchWhen(() => top.shown);
+watchSearch(choose);
 watchKey(start);
-addEventListener("popstate", showView);
+watchView(() => (viewInURL().board === shown?.board ? showView() : start()));
 start();

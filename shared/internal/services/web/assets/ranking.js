@@ -1,14 +1,24 @@
-// A ranked list that updates in place, so that focus stays put and rows slide to their new rank.
+// A ranked table that updates in place, so that focus stays put and rows slide to their new rank.
 
-import { make, sizeBar, stepByKey, write } from "./dom.js";
-import { bounds, visible } from "./format.js";
+import { fill, make, part, sizeBar, stepByKey, write } from "./dom.js";
+import { visible } from "./format.js";
+import { outwardLink, showImage, titleOf, webURL } from "./labels.js";
 import { linkTo } from "./view.js";
 
 /**
- * @typedef {{text: string, tone: string, meaning: string}} Tag
- * @typedef {{item: Item, aside: string, tag: Tag}} Line
+ * @typedef {object} Figure One cell of a row.
+ * @property {"count" | "aside" | "tag"} kind
+ * @property {string} text
+ * @property {string} [meaning] The same in words, or in full.
+ * @property {string} [tone]
+ *
+ * @typedef {{item: Item, figures: Figure[]}} Line
+ * @typedef {{headings: string[], lines: Line[]}} Table Each line has a figure for each heading.
  * @typedef {ReturnType<typeof newRow>} Row
  */
+
+/** A longer id loses its middle, since ids tend to differ at their ends. */
+const LONGEST_ID = 120;
 
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -16,36 +26,51 @@ export class Ranking {
   /** @type {Map<string, Row>} In rank order. */
   #rows = new Map();
   #selected = "";
+  #card;
   #list;
   #choose;
 
   /**
-   * @param {HTMLElement} list
+   * @param {"top" | "trending"} card
    * @param {(id: string) => void} choose
    */
-  constructor(list, choose) {
-    this.#list = list;
+  constructor(card, choose) {
+    this.#card = card;
+    this.#list = part(`${card}-rows`);
     this.#choose = choose;
-    list.addEventListener("keydown", (event) => {
-      const links = this.#links();
-      const next = stepByKey(event, links.findIndex((link) => link === event.target), links.length);
-      if (next !== undefined) links[next]?.focus();
+    this.#list.addEventListener("keydown", (event) => {
+      const rows = [...this.#rows.values()];
+      const next = stepByKey(event, rows.findIndex(hasFocus), rows.length);
+      if (next !== undefined) rows[next]?.link.focus();
     });
-    list.addEventListener("focusin", () => this.#keepOneTabStop());
+    this.#list.addEventListener("focusin", () => this.#keepOneTabStop());
   }
 
-  /** @param {Line[]} lines */
-  show(lines) {
-    const focused = this.#links().find((link) => link === document.activeElement);
+  /**
+   * @param {Table} table
+   * @param {boolean} choosable Whether a row leads to its item's history.
+   */
+  show({ headings, lines }, choosable) {
+    const place = [...this.#rows.values()].findIndex(hasFocus);
+    const focused = document.activeElement;
     const tops = new Map([...this.#rows.values()].map((row) => [row, row.element.offsetTop - this.#list.offsetTop]));
     const full = Math.max(1, ...lines.map((line) => Number(line.item.approx_count)));
     this.#rows = new Map(lines.map((line) => {
       const id = line.item.item_id;
-      return [id, update(this.#rows.get(id) ?? newRow(id, this.#choose), line, full)];
+      const row = this.#rows.get(id) ?? newRow(id, this.#choose);
+      update(row, line, headings, full);
+      if (choosable) row.link.href = linkTo({ item: id });
+      return [id, row];
     }));
+    const table = part(`${this.#card}-table`);
+    table.style.setProperty("--figures", String(headings.length));
+    table.classList.toggle("pictured", lines.some((line) => webURL(line.item.label?.image)));
+    fill(part(`${this.#card}-headings`), ...(lines.length > 0 ? headings : []).map((heading) => make("span", {}, heading)));
     this.#arrange();
-    for (const [row, top] of tops) slide(row.element, top + this.#list.offsetTop);
-    if (focused) (focused.isConnected ? focused : this.#links().at(-1))?.focus({ preventScroll: true });
+    // All places are read before any row moves, or each move would cost a layout.
+    const distances = [...tops].map(([row, top]) => ({ row, distance: top + this.#list.offsetTop - row.element.offsetTop }));
+    for (const { row, distance } of distances) slide(row.element, distance);
+    if (place >= 0) (focused instanceof HTMLElement && focused.isConnected ? focused : this.#nearest(place)).focus({ preventScroll: true });
     this.select(this.#selected);
     this.#keepOneTabStop();
   }
@@ -53,11 +78,15 @@ export class Ranking {
   /** @param {string} id */
   select(id) {
     this.#selected = id;
-    for (const [own, row] of this.#rows) row.link.setAttribute("aria-current", String(own === id));
+    for (const [own, row] of this.#rows) row.link.ariaCurrent = String(own === id);
   }
 
-  #links() {
-    return [...this.#rows.values()].map((row) => row.link);
+  /**
+   * Where the focus goes when its row has left the list.
+   * @param {number} place
+   */
+  #nearest(place) {
+    return [...this.#rows.values()].slice(0, place + 1).at(-1)?.link ?? part(`${this.#card}-title`);
   }
 
   #arrange() {
@@ -68,13 +97,18 @@ export class Ranking {
     while (this.#list.children.length > wanted.length) this.#list.lastElementChild?.remove();
   }
 
-  /** Tab crosses the list in one step, and the arrows move within it. */
+  /** Tab crosses the list in one row, and the arrows move within it. */
   #keepOneTabStop() {
-    const links = this.#links();
-    const stop = links.find((link) => link === document.activeElement) ?? links.find((link) => link.tabIndex === 0) ?? links[0];
-    for (const link of links) link.tabIndex = link === stop ? 0 : -1;
+    const rows = [...this.#rows.values()];
+    const stop = rows.find(hasFocus) ?? rows.find((row) => row.link.tabIndex === 0) ?? rows[0];
+    for (const row of rows) {
+      for (const link of row.element.querySelectorAll("a")) link.tabIndex = row === stop ? 0 : -1;
+    }
   }
 }
+
+/** @param {Row} row */
+const hasFocus = (row) => row.element.contains(document.activeElement);
 
 /**
  * @param {string} id
@@ -83,42 +117,58 @@ export class Ranking {
 function newRow(id, choose) {
   /** @param {string} className */
   const cell = (className) => make("span", { className });
-  const cells = { rank: cell("rank"), aside: cell("aside"), count: cell("bounds"), tag: cell("tag"), bar: cell("bar") };
-  const name = make("span", { className: "id", title: visible(id) }, visible(id));
-  const count = make("span", { className: "count" }, cells.aside, cells.count);
-  const link = make("a", { tabIndex: -1 }, cells.rank, name, count, cells.tag, cells.bar);
-  cells.tag.role = "img";
+  const cells = { rank: cell("rank"), image: cell("thumb"), title: cell("title"), figures: cell("figures"), bar: cell("bar") };
+  const name = make("span", { className: "name" }, cells.title, make("span", { className: "id", title: visible(id) }, shorten(visible(id))));
+  const link = make("a", { className: "row", tabIndex: -1 }, cells.rank, cells.image, name, cells.figures, cells.bar);
   link.addEventListener("click", (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (!link.href || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     choose(id);
   });
-  return { element: make("li", {}, link), link, ...cells };
+  return { element: make("li", {}, link), link, url: "", ...cells };
+}
+
+/** @param {string} id */
+function shorten(id) {
+  const characters = [...id];
+  return characters.length <= LONGEST_ID ? id : `${characters.slice(0, LONGEST_ID / 2).join("")}…${characters.slice(-LONGEST_ID / 2).join("")}`;
 }
 
 /**
  * @param {Row} row
  * @param {Line} line
+ * @param {string[]} headings
  * @param {number} full
  */
-function update(row, { item, aside, tag }, full) {
-  row.link.href = linkTo({ item: item.item_id });
+function update(row, { item, figures }, headings, full) {
+  const title = titleOf(item.label);
   write(row.rank, String(item.rank));
-  write(row.aside, aside);
-  write(row.count, bounds(item));
-  write(row.tag, tag.text);
-  row.tag.dataset.tone = tag.tone;
-  row.tag.title = tag.meaning;
+  write(row.title, title);
+  row.title.title = title;
+  showImage(row.image, item.label);
+  fill(row.figures, ...figures.map(figureCell));
   sizeBar(row.bar, item, full);
-  return row;
+  const spoken = figures.map((figure, i) => figure.text && `${headings[i]} ${figure.meaning ?? figure.text}`);
+  row.link.ariaLabel = [item.rank, title, visible(item.item_id), ...spoken].filter(Boolean).join(", ");
+  const url = webURL(item.label?.url);
+  if (url === row.url) return;
+  row.url = url;
+  row.link.nextElementSibling?.remove();
+  if (url) row.link.after(Object.assign(outwardLink(url, "↗"), { ariaLabel: `Open ${title || visible(item.item_id)}` }));
+}
+
+/** @param {Figure} figure */
+function figureCell({ kind, text, meaning = "", tone = "" }) {
+  const cell = make("span", { className: kind, title: meaning }, text);
+  cell.dataset.tone = tone;
+  return cell;
 }
 
 /**
  * @param {HTMLElement} element
- * @param {number} from Its offsetTop before the update.
+ * @param {number} distance From where it is to where it was.
  */
-function slide(element, from) {
-  const distance = from - element.offsetTop;
+function slide(element, distance) {
   if (distance === 0 || !element.isConnected || stillness.matches) return;
   element.animate({ transform: [`translateY(${distance}px)`, "none"] }, { duration: 400, easing: "ease-out" });
 }

@@ -1,67 +1,99 @@
-// Fetching an item's history at a step that fits the chart and the tiers that the server still keeps.
+// Fetching an item's history where the board has events, at a step that fits the chart and the tiers that the server still keeps.
 
 import { asApiError, call } from "./api.js";
-import { DAY, HOUR, MINUTE, duration, seconds, spanSeconds } from "./format.js";
-import { queryOf } from "./view.js";
+import { fetchRanges } from "./board.js";
+import { duration } from "./format.js";
+import { DAY, HOUR, MINUTE, WEEK, clip, finestKept, rfc3339, seconds, totalDuration } from "./time.js";
+import { NO_SPAN, queryOf } from "./view.js";
 
-/** @import { View } from "./view.js" */
+/**
+ * @import { Range } from "./time.js"
+ * @import { View } from "./view.js"
+ * @typedef {Bounds & Range & {afterGap: boolean}} Column
+ */
 
+const STEPS = [10, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR, DAY, WEEK, 30 * DAY, 365 * DAY];
 const MOST_COLUMNS = 100;
-const STEPS = [10, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY];
+/** Days are worth thinner columns, so that the peak of a year has a date. */
+const MOST_DAYS = 400;
+/** A span up to this long is charted whole, even where it is empty. */
+const LONGEST_WHOLE = 32 * DAY;
+const MOST_GAPS = 3;
 
-/** Remembers the step that worked, so that a refresh is one request. */
 export class Series {
-  #parameters;
-  /** Seconds, or zero before the first response. */
-  step = 0;
+  #view;
+  /** The finest step that the server has not rejected. Settings may keep a tier for less than the default time. */
+  #finest = 0;
 
   /** @param {View} view */
   constructor(view) {
-    this.#parameters = { ...queryOf(view), item_id: view.item };
-  }
-
-  /** @param {AbortSignal} signal */
-  async fetch(signal) {
-    if (!this.step) {
-      // The server alone knows the span: it reads the spelling of the time, and where all time starts.
-      const { count } = await this.#ask(this.#parameters.window === "all" ? DAY : 0, signal);
-      this.step = stepFor(count);
-    }
-    const { count, step } = await this.#ask(this.step, signal);
-    this.step = step;
-    return count;
+    this.#view = view;
   }
 
   /**
-   * Goes on to coarser steps when one is rejected: settings may keep a tier for less than the default time.
-   * @param {number} step Zero asks for no series.
+   * @param {Range} span The view's, as the server counts it.
    * @param {AbortSignal} signal
-   * @returns {Promise<{count: ItemCount, step: number}>}
+   * @returns {Promise<{columns: Column[], step: number}>}
    */
-  async #ask(step, signal) {
+  async fetch(span, signal) {
+    const long = span.to - span.from > LONGEST_WHOLE;
+    const parts = long ? splitAtGaps(clip(await fetchRanges(this.#view.board, signal), span)) : [span];
+    const finest = Math.max(this.#finest, finestKept(parts[0]?.from ?? span.to));
+    const step = STEPS.find((s) => s >= finest && totalDuration(parts) / s <= (s === DAY ? MOST_DAYS : MOST_COLUMNS)) ?? 365 * DAY;
+    const whole = !long || (span.from > 0 && totalDuration(parts) > 0.9 * (span.to - span.from));
+    const views = whole ? [this.#view] : parts.map((part) => this.#narrowed(part, span, step));
     try {
-      return { count: await call("count", { ...this.#parameters, step: step ? duration(step) : "" }, { signal }), step };
+      const counts = await Promise.all(views.map((view) => call("count", { ...queryOf(view), item_id: view.item, step: duration(step) }, { signal })));
+      return { columns: counts.flatMap((count, i) => columnsOf(count, step, i > 0)), step };
     } catch (error) {
-      const coarser = STEPS.find((other) => other > step);
-      if (asApiError(error).status !== 400 || !step || !coarser) throw error;
-      return this.#ask(coarser, signal);
+      if (asApiError(error).status !== 400 || step === STEPS.at(-1)) throw error;
+      this.#finest = step + 1;
+      return this.fetch(span, signal);
     }
+  }
+
+  /**
+   * The view of one part, which starts on a round time.
+   * @param {Range} part
+   * @param {Range} span
+   * @param {number} step
+   */
+  #narrowed(part, span, step) {
+    const from = Math.max(span.from, part.from - (part.from % Math.min(step, DAY)));
+    return { ...this.#view, ...NO_SPAN, tz: "", from: rfc3339(from), to: rfc3339(part.to) };
   }
 }
 
-/** @param {ItemCount} count */
-function stepFor(count) {
-  const from = count.from ?? count.series?.[0]?.from ?? count.to;
-  const finest = finestKept(seconds(count.generated) - seconds(from));
-  return STEPS.find((step) => step >= finest && spanSeconds({ ...count, from }) / step <= MOST_COLUMNS) ?? 365 * DAY;
+/**
+ * Joins ranges, except across the few gaps that would leave much of the chart empty.
+ * @param {Range[]} ranges
+ */
+function splitAtGaps(ranges) {
+  const gaps = ranges.map((range, i) => range.from - (ranges[i - 1]?.to ?? range.from));
+  const shortestSplit = Math.max(totalDuration(ranges) / 2, gaps.toSorted((a, b) => b - a)[MOST_GAPS] ?? 0);
+  /** @type {Range[]} */
+  const parts = [];
+  ranges.forEach((range, i) => {
+    const last = parts.at(-1);
+    if (last && (gaps[i] ?? 0) <= shortestSplit) last.to = range.to;
+    else parts.push({ ...range });
+  });
+  return parts;
 }
 
 /**
- * By the default tiers, with some slack for the time that the page stays open.
- * @param {number} age Seconds.
+ * @param {ItemCount} count
+ * @param {number} step
+ * @param {boolean} afterGap
+ * @returns {Column[]}
  */
-function finestKept(age) {
-  if (age < 14 * MINUTE) return 10;
-  if (age < 49 * HOUR) return MINUTE;
-  return age < 399 * DAY ? HOUR : DAY;
+function columnsOf(count, step, afterGap) {
+  const points = count.series ?? [];
+  return points.map((point, i) => {
+    const from = seconds(point.from);
+    const next = points[i + 1];
+    // The series of a period that is under way stops at the present, long before its span does.
+    const end = count.to > count.generated ? Math.min(seconds(count.to), from + step) : seconds(count.to);
+    return { ...point, from, to: next ? seconds(next.from) : end, afterGap: afterGap && i === 0 };
+  });
 }

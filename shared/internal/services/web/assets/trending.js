@@ -1,21 +1,28 @@
-// Which trending list a view shows, and the words that go with it.
+// The trending list of a view, kept up to date, and the words that go with each method.
 
 import { call } from "./api.js";
-import { compact, number } from "./format.js";
-import { queryOf } from "./view.js";
+import { currentBoard } from "./board.js";
+import { Card, advice, countFigure, countHeading, pause } from "./card.js";
+import { part, write } from "./dom.js";
+import { brief, compact, moment, number, sentence } from "./format.js";
+import { Poller } from "./poll.js";
+import { hasEnd, isEndless, isRange } from "./span.js";
+import { DAY, now, rfc3339, seconds } from "./time.js";
+import { go, queryOf, viewInURL } from "./view.js";
 
 /**
- * @import { Line } from "./ranking.js"
+ * @import { Figure } from "./ranking.js"
  * @import { View } from "./view.js"
  */
 
 /**
- * @typedef {"breakouts" | "risers" | "decay" | "precomputed"} Source
- * @typedef {object} Panel
+ * @typedef {"breakouts" | "risers" | "decay" | "precomputed" | "none"} Source
+ * @typedef {object} Wording
  * @property {string} title
  * @property {string} about
  * @property {string} note
- * @property {Line[]} lines
+ * @property {string[]} headings Those after the count's.
+ * @property {(item: TrendItem) => Figure[]} figures
  * @property {[title: string, text: string]} ifEmpty
  */
 
@@ -23,33 +30,97 @@ import { queryOf } from "./view.js";
 const ALL_TIME_HALF_LIFE = "24h";
 const MAX_K = 1000;
 
+export class Trending {
+  #poller = new Poller();
+
+  /** @param {(id: string) => void} choose Called when the reader picks an item. */
+  constructor(choose) {
+    this.card = new Card("trending", choose);
+    part("risers").addEventListener("click", () => go({ trending: viewInURL().trending === "risers" ? "" : "risers" }));
+  }
+
+  clear() {
+    this.#poller.stop();
+    write(part("trending-title"), "Trending");
+    this.card.show({});
+  }
+
+  refresh() {
+    this.#poller.restart();
+  }
+
+  /** @param {View} view */
+  follow(view) {
+    const source = sourceOf(view);
+    part("trending").hidden = source === "none";
+    part("trending").dataset.source = source;
+    part("risers").hidden = source !== "breakouts" && source !== "risers";
+    write(part("risers"), source === "risers" ? "Back to breakouts" : "Nearest risers");
+    if (source === "none") return;
+    /** @type {TrendList | undefined} */
+    let shown;
+    this.#poller.start(async (signal) => {
+      const query = queryFor(view, source);
+      const list = await (source === "risers" ? fetchRisers(query, signal) : call("trending", query, { signal }));
+      shown = list;
+      this.#show(list, wordingOf(list, view, source), source === "risers" ? undefined : query);
+      return pause(view, list);
+    }, (error) => {
+      const cause = error.status === 401 ? "This list needs an API key." : sentence(error.message);
+      if (shown) write(part("trending-note"), `Not updated since ${moment(seconds(shown.generated), 1)}. ${cause}`);
+      else this.card.show({ ifEmpty: advice("No trending list", cause) });
+    });
+  }
+
+  /**
+   * @param {TrendList} list
+   * @param {Wording} wording
+   * @param {Record<string, string>} [query]
+   */
+  #show(list, { title, about, note, headings, figures, ifEmpty }, query) {
+    write(part("trending-title"), title);
+    const lines = list.items.map((item) => ({ item, figures: [countFigure(item), ...figures(item)] }));
+    const table = { headings: [countHeading(list), ...headings], lines };
+    this.card.show({ table, about, note: list.stale ? "This is the last good list." : lines.length > 0 ? note : "", ifEmpty: advice(...ifEmpty), query });
+  }
+}
+
 /**
+ * A visitor gets only the list that the board precomputes, and all time has none.
  * @param {View} view
- * @param {boolean} readable Whether the caller may make any query on the board. If not, a public board serves only its precomputed list.
  * @returns {Source}
  */
-export function sourceOf(view, readable) {
-  if (view.window === "all") return "decay";
-  if (!readable) return "precomputed";
+function sourceOf(view) {
+  if (!currentBoard().readable) return isEndless(view) ? "none" : "precomputed";
+  if (isEndless(view)) return "decay";
   return view.trending === "risers" ? "risers" : "breakouts";
 }
 
 /**
  * @param {View} view
  * @param {Source} source
+ * @returns {Record<string, string>}
+ */
+function queryFor(view, source) {
+  const query = { ...queryOf(view), k: view.k, labels: "true" };
+  if (source === "precomputed") return query;
+  if (source !== "decay") return { ...query, method: "breakout" };
+  // Old events would all have decayed to nothing by now.
+  const newest = currentBoard().ranges?.at(-1)?.to ?? Infinity;
+  const ending = !hasEnd(view) && !isRange(view) && newest < now() - DAY ? { at: rfc3339(newest) } : undefined;
+  return { ...query, ...ending, method: "decay", half_life: ALL_TIME_HALF_LIFE };
+}
+
+/**
+ * The looser test lists the breakouts too, and those must not be labelled as not significant.
+ * @param {Record<string, string>} query For the breakouts.
  * @param {AbortSignal} signal
  */
-export async function fetchTrending(view, source, signal) {
-  /** @param {Record<string, string>} parameters */
-  const ask = (parameters) => call("trending", { ...queryOf(view), k: view.k, ...parameters }, { signal });
-  if (source === "decay") return ask({ method: "decay", half_life: ALL_TIME_HALF_LIFE });
-  if (source === "precomputed") return ask({});
-  if (source === "breakouts") return ask({ method: "breakout" });
-
-  // The looser test lists the breakouts too, and those must not be labelled as not significant.
-  const breakouts = new Set((await ask({ method: "breakout", k: String(MAX_K) })).items.map((item) => item.item_id));
-  const k = Number(view.k);
-  const list = await ask({ method: "breakout", min_score: "0", min_lift: "1", k: String(Math.min(MAX_K, k + breakouts.size)) });
+async function fetchRisers(query, signal) {
+  const significant = await call("trending", { ...query, labels: "", k: String(MAX_K) }, { signal });
+  const breakouts = new Set(significant.items.map((item) => item.item_id));
+  const k = Number(query.k);
+  const list = await call("trending", { ...query, min_score: "0", min_lift: "1", k: String(Math.min(MAX_K, k + breakouts.size)) }, { signal });
   const risers = list.items.filter((item) => !breakouts.has(item.item_id)).slice(0, k);
   return { ...list, items: risers.map((item, i) => ({ ...item, rank: i + 1 })) };
 }
@@ -58,86 +129,91 @@ export async function fetchTrending(view, source, signal) {
  * @param {TrendList} list
  * @param {View} view
  * @param {Source} source
- * @returns {Panel}
+ * @returns {Wording}
  */
-export function describeTrending(list, view, source) {
-  if (list.method === "decay") return decayPanel(list);
-  if (list.method === "ratio") return ratioPanel(list, view);
-  const panel = source === "risers" ? risersPanel(list) : breakoutPanel(list);
+function wordingOf(list, view, source) {
+  if (list.method === "decay") return decayWording(list);
+  if (list.method === "ratio") return ratioWording(list, view);
+  const wording = source === "risers" ? risersWording() : breakoutWording(list);
   if (list.total > 0 && !list.baseline_complete) {
-    panel.ifEmpty = ["Too early to tell", "A breakout needs earlier events to compare with, and there is too little history for this window. Try a shorter one."];
-    panel.note += " History is still short, so expected counts are rough.";
+    wording.ifEmpty = ["Too early to tell", "A breakout needs earlier events to compare with, and there is too little history for this span. Try a shorter one."];
+    wording.note += " History is still short, so expected counts are rough.";
   }
-  return panel;
+  return wording;
 }
 
 /**
- * @param {TrendList} list
- * @returns {Panel}
+ * @param {Count} n
+ * @returns {Figure}
  */
-function breakoutPanel(list) {
+const baselineFigure = (n) => ({ kind: "aside", text: brief(n), meaning: number(n) });
+
+/**
+ * @param {string} tone
+ * @returns {Pick<Wording, "headings" | "figures">}
+ */
+const breakoutColumns = (tone) => ({
+  headings: ["Expected", "Lift", "Score"],
+  figures: (item) => [
+    baselineFigure(item.baseline_count),
+    { kind: "tag", tone, text: `${compact(item.lift ?? 0)}×` },
+    { kind: "aside", tone: "significance", text: compact(item.score), meaning: `${compact(item.score)} standard deviations above expected` },
+  ],
+});
+
+/**
+ * @param {TrendList} list
+ * @returns {Wording}
+ */
+function breakoutWording(list) {
   return {
     title: "Breakouts",
-    about: "Rising by more than chance explains",
-    note: "Most significant first. × is the smoothed lift over what earlier traffic predicts.",
-    lines: list.items.map((item) => liftLine(item, "score")),
+    about: "Rising by more than chance",
+    note: "Expected is what earlier traffic predicts, and lift is the smoothed ratio to it. Score is the significance, in standard deviations.",
+    ...breakoutColumns("score"),
     ifEmpty: ["Nothing is breaking out", list.total > 0 ? "No item is far above its expected count. This is normal." : "This span has no events."],
   };
 }
 
-/**
- * @param {TrendList} list
- * @returns {Panel}
- */
-function risersPanel(list) {
+/** @returns {Wording} */
+function risersWording() {
   return {
     title: "Nearest risers",
     about: "Not significant",
     note: "These are above their expected count, but by too little to be breakouts.",
-    lines: list.items.map((item) => liftLine(item, "same")),
+    ...breakoutColumns(""),
     ifEmpty: ["No risers", "Breakouts aside, no item has passed both the board's floor and its expected count."],
   };
 }
 
 /**
- * @param {TrendItem} item
- * @param {string} tone
- * @returns {Line}
- */
-function liftLine(item, tone) {
-  const lift = compact(item.lift ?? 0);
-  const tag = { text: `${lift}×`, tone, meaning: `lift ${lift}, significance ${compact(item.score)}` };
-  return { item, aside: `${number(item.baseline_count)} expected →`, tag };
-}
-
-/**
  * @param {TrendList} list
  * @param {View} view
- * @returns {Panel}
+ * @returns {Wording}
  */
-function ratioPanel(list, view) {
+function ratioWording(list, view) {
   return {
     title: "Trending",
     about: `Growth over the ${view.window} before`,
     note: list.baseline_complete ? "Every rise is listed, including those due to chance." : "The board has no history at the start of its baseline, so scores run high.",
-    lines: list.items.map((item) => {
-      const tag = { text: `${compact(item.score)}×`, tone: "score", meaning: `score ${number(item.score)}` };
-      return { item, aside: `${number(item.baseline_count)} →`, tag };
-    }),
+    headings: ["Before", "Growth"],
+    figures: (item) => [baselineFigure(item.baseline_count), { kind: "tag", tone: "score", text: `${compact(item.score)}×` }],
     ifEmpty: ["Nothing is rising", "Items show here once they pass the board's floor and outgrow the span before. Try another window."],
   };
 }
 
 /**
  * @param {TrendList} list
- * @returns {Panel}
+ * @returns {Wording}
  */
-function decayPanel(list) {
+function decayWording(list) {
+  const end = seconds(list.to);
   return {
-    title: "Trending",
-    about: `Weight halves every ${ALL_TIME_HALF_LIFE}`,
-    note: "Ordered by decayed count.",
-    lines: list.items.map((item) => ({ item, aside: "", tag: { text: compact(item.score), tone: "score", meaning: `decayed count ${number(item.score)}` } })),
-    ifEmpty: ["Nothing is rising", "Items show here once they pass the board's floor."],
+    title: "Hot",
+    about: end < now() - DAY ? `As of ${moment(end)}` : "Recent events weigh most",
+    note: `Ordered by score: the count, with each event's weight halved for every ${ALL_TIME_HALF_LIFE} of its age.`,
+    headings: ["Score"],
+    figures: (item) => [{ kind: "tag", tone: "score", text: compact(item.score), meaning: number(item.score) }],
+    ifEmpty: ["Nothing is hot", "Items show here once they pass the board's floor."],
   };
 }
