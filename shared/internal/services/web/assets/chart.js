@@ -48,7 +48,7 @@ export class Chart {
     const point = this.#points[place];
     this.#pointed = point ? place : -1;
     [...this.#columns.children].forEach((child, i) => child.classList.toggle("pointed", i === place));
-    const text = point ? `${amount(point)} in ${interval(point)}` : this.#overview();
+    const text = point ? `${interval(point)}: ${amount(point)}` : this.#overview();
     write(part("readout"), text);
     this.#columns.ariaValueMax = String(this.#points.length - 1);
     this.#columns.ariaValueNow = String(Math.max(0, this.#pointed));
@@ -60,7 +60,7 @@ export class Chart {
     const peak = this.#points.reduce((best, point) => (height(point) > height(best) ? point : best));
     const gaps = this.#points.some((point) => point.afterGap) ? " A dashed line skips time with no events." : "";
     const unit = `Each column is ${lasting(this.#step)}.${gaps}`;
-    return peak.approx_count > 0 ? `The peak is ${amount(peak)}, in ${interval(peak)}. ${unit}` : unit;
+    return peak.approx_count > 0 ? `The peak is ${amount(peak)} (${interval(peak)}). ${unit}` : unit;
   }
 }
 

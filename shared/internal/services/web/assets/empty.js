@@ -3,19 +3,17 @@
 import { currentBoard } from "./board.js";
 import { advice } from "./card.js";
 import { fill, make, part } from "./dom.js";
-import { interval, moment } from "./format.js";
+import { interval } from "./format.js";
 import { currentKey } from "./key.js";
 import { paragraph, viewLink } from "./notices.js";
 import { hasEnd, periodAt, tenseOf } from "./span.js";
-import { DAY, HOUR, clip, finestKept, now, spanOf } from "./time.js";
+import { HOUR, clip, finestKept, now, spanOf, splitAtGaps } from "./time.js";
 import { NO_SPAN } from "./view.js";
 
 /**
  * @import { Range } from "./time.js"
  * @import { View } from "./view.js"
  */
-
-const MOST_RANGES_NAMED = 3;
 
 /**
  * @param {TopList} list
@@ -48,12 +46,7 @@ export function showAge(list, view) {
 }
 
 /** @param {Range[]} ranges */
-function describe(ranges) {
-  const named = ranges.length <= MOST_RANGES_NAMED ? ranges : [{ from: ranges[0]?.from ?? 0, to: ranges.at(-1)?.to ?? 0 }];
-  /** @param {Range} range Its edges are those of buckets, so an old start is known only to the day. */
-  const name = (range) => (finestKept(range.from) === DAY && range.to % DAY ? `${moment(range.from, DAY)} – ${moment(range.to)}` : interval(range));
-  return new Intl.ListFormat("en").format(named.map(name));
-}
+const describe = (ranges) => new Intl.ListFormat("en").format(splitAtGaps(ranges).map(interval));
 
 /**
  * @param {Range[]} ranges
@@ -62,7 +55,7 @@ function describe(ranges) {
 function lastPeriods(ranges, view) {
   const newest = ranges.at(-1)?.to ?? now();
   // The middle of the last bucket has the same date in most zones.
-  return ["day", "week", "month"].map((period) => viewLink(`Its last ${period}`, periodAt(period, newest - finestKept(newest) / 2, view.tz)));
+  return ["day", "week", "month"].map((period) => viewLink(`Final ${period}`, periodAt(period, newest - finestKept(newest) / 2, view.tz)));
 }
 
 /** @param {HTMLElement[]} children */

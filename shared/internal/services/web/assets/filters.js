@@ -67,11 +67,14 @@ class Menu {
     const options = list.groups.flatMap(({ group, dimensions = { group }, total }) => {
       const agrees = Object.entries(kept).every(([name, value]) => dimensions[name] === value);
       const added = Object.keys(dimensions).filter((name) => name !== this.#name && !Object.hasOwn(kept, name));
-      if (!agrees || (added.length === 0 && dimensions[this.#name] === this.#filters[this.#name])) return [];
+      if (!agrees) return [];
       const text = [this.#name, ...added].map((name) => visible(dimensions[name] ?? "")).join(" · ");
-      return make("option", { value: JSON.stringify(dimensions) }, `${text} (${compact(total)})`);
+      const defaultSelected = added.length === 0 && dimensions[this.#name] === this.#filters[this.#name];
+      return make("option", { value: JSON.stringify(dimensions), defaultSelected }, defaultSelected ? text : `${text} (${compact(total)})`);
     });
-    this.select.replaceChildren(...this.#fixedOptions(), ...options);
+    // The value in force keeps its place in the order, so that the arrow keys go on from it.
+    const fixed = this.#fixedOptions().slice(0, options.some((option) => option.defaultSelected) ? 1 : 2);
+    this.select.replaceChildren(...fixed, ...options);
     if (list.unlisted_max > 0) this.offerTyping();
   }
 
@@ -79,7 +82,7 @@ class Menu {
   offerTyping() {
     const lacksOne = this.combination?.length === Object.keys(this.#kept()).length + 1;
     const offered = [...this.select.options].some((option) => option.value === OTHER);
-    if (lacksOne && !offered) this.select.add(make("option", { value: OTHER }, "Type a value…"), 1);
+    if (lacksOne && !offered) this.select.add(make("option", { value: OTHER }, "Type a value…"));
   }
 
   /** The other filters that stay in force when a value is chosen here. */

@@ -32,31 +32,48 @@ export class Moves {
   /** @type {Map<string, number> | undefined} */
   #opening;
   #asked = 0;
+  #asking = false;
   #view;
+  #arrived;
   about = "";
   /** @type {string[]} */
   headings = [];
 
-  /** @param {View} view */
-  constructor(view) {
+  /**
+   * @param {View} view
+   * @param {() => void} arrived Called when a comparison has come.
+   */
+  constructor(view, arrived) {
     this.#view = view;
+    this.#arrived = arrived;
   }
 
   /**
+   * Does not wait for the comparison, so that a slow one never holds up the list.
    * @param {TopList} list
    * @param {AbortSignal} signal
-   * @returns {Promise<boolean>} Whether the list should be drawn again.
    */
-  async refresh(list, signal) {
-    if (list.items.length === 0) return false;
-    if (!isComparable(this.#view)) return this.#compareWithOpening(list);
+  refresh(list, signal) {
+    if (list.items.length === 0) return;
     const known = list.items.every((item) => this.#previous.has(item.item_id));
-    if (now() - this.#asked < (known ? REFRESH_SECONDS : NEWCOMER_SECONDS)) return false;
-    this.#asked = now();
-    const parameters = { ...queryOf(this.#view), k: this.#view.k, compare: "previous" };
-    const compared = await call("topk", parameters, { signal }).catch((error) => void asApiError(error));
-    if (compared) this.#compareWithPrevious(/** @type {ComparedList} */ (/** @type {TopList} */ (compared)));
-    return compared !== undefined;
+    if (!isComparable(this.#view)) this.#compareWithOpening(list);
+    else if (!this.#asking && now() - this.#asked >= (known ? REFRESH_SECONDS : NEWCOMER_SECONDS)) this.#ask(signal);
+  }
+
+  /** @param {AbortSignal} signal */
+  async #ask(signal) {
+    this.#asking = true;
+    try {
+      /** @type {TopList} */
+      const list = await call("topk", { ...queryOf(this.#view), k: this.#view.k, compare: "previous" }, { signal });
+      this.#compareWithPrevious(/** @type {ComparedList} */ (list));
+      this.#arrived();
+    } catch (error) {
+      if (!signal.aborted) asApiError(error);
+    } finally {
+      this.#asking = false;
+      if (!signal.aborted) this.#asked = now();
+    }
   }
 
   /** @param {ComparedList} list */
@@ -71,10 +88,9 @@ export class Moves {
   /** @param {TopList} list */
   #compareWithOpening(list) {
     const opening = (this.#opening ??= new Map(list.items.map((item) => [item.item_id, item.rank])));
-    if (this.headings.length > 0 || list.items.every((item) => opening.get(item.item_id) === item.rank)) return false;
+    if (list.items.every((item) => opening.get(item.item_id) === item.rank)) return;
     this.headings = ["Move"];
     this.about = "Moves since this view was opened";
-    return true;
   }
 
   /**

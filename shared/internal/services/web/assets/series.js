@@ -3,7 +3,7 @@
 import { asApiError, call } from "./api.js";
 import { fetchRanges } from "./board.js";
 import { duration } from "./format.js";
-import { DAY, HOUR, MINUTE, WEEK, clip, finestKept, rfc3339, seconds, totalDuration } from "./time.js";
+import { DAY, HOUR, MINUTE, WEEK, clip, finestKept, rfc3339, seconds, splitAtGaps, totalDuration } from "./time.js";
 import { NO_SPAN, queryOf } from "./view.js";
 
 /**
@@ -18,7 +18,6 @@ const MOST_COLUMNS = 100;
 const MOST_DAYS = 400;
 /** A span up to this long is charted whole, even where it is empty. */
 const LONGEST_WHOLE = 32 * DAY;
-const MOST_GAPS = 3;
 
 export class Series {
   #view;
@@ -62,23 +61,6 @@ export class Series {
     const from = Math.max(span.from, part.from - (part.from % Math.min(step, DAY)));
     return { ...this.#view, ...NO_SPAN, tz: "", from: rfc3339(from), to: rfc3339(part.to) };
   }
-}
-
-/**
- * Joins ranges, except across the few gaps that would leave much of the chart empty.
- * @param {Range[]} ranges
- */
-function splitAtGaps(ranges) {
-  const gaps = ranges.map((range, i) => range.from - (ranges[i - 1]?.to ?? range.from));
-  const shortestSplit = Math.max(totalDuration(ranges) / 2, gaps.toSorted((a, b) => b - a)[MOST_GAPS] ?? 0);
-  /** @type {Range[]} */
-  const parts = [];
-  ranges.forEach((range, i) => {
-    const last = parts.at(-1);
-    if (last && (gaps[i] ?? 0) <= shortestSplit) last.to = range.to;
-    else parts.push({ ...range });
-  });
-  return parts;
 }
 
 /**

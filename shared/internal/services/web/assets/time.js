@@ -7,6 +7,8 @@ export const WEEK = 7 * DAY;
 
 /** @typedef {{from: number, to: number}} Range It is half-open. */
 
+const MOST_GAPS = 3;
+
 export const BROWSER_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 export const now = () => Date.now() / 1000;
@@ -83,6 +85,23 @@ export function clip(ranges, span) {
 
 /** @param {Range[]} ranges */
 export const totalDuration = (ranges) => ranges.reduce((sum, { from, to }) => sum + to - from, 0);
+
+/**
+ * Joins ranges, except across the few gaps that are long beside them.
+ * @param {Range[]} ranges
+ */
+export function splitAtGaps(ranges) {
+  const gaps = ranges.map((range, i) => range.from - (ranges[i - 1]?.to ?? range.from));
+  const shortestSplit = Math.max(totalDuration(ranges) / 2, gaps.toSorted((a, b) => b - a)[MOST_GAPS] ?? 0);
+  /** @type {Range[]} */
+  const parts = [];
+  ranges.forEach((range, i) => {
+    const last = parts.at(-1);
+    if (last && (gaps[i] ?? 0) <= shortestSplit) last.to = range.to;
+    else parts.push({ ...range });
+  });
+  return parts;
+}
 
 /**
  * The finest bucket that the default tiers keep for a time, with some slack for the time that the page stays open.

@@ -46,10 +46,11 @@ export class Top {
 
   /** @param {View} view */
   follow(view) {
-    const moves = new Moves(view);
+    const moves = new Moves(view, () => draw());
     const query = { ...queryOf(view), k: view.k, labels: "true" };
-    /** @param {TopList} list */
-    const draw = (list) => {
+    const draw = () => {
+      const list = this.shown;
+      if (!list) return;
       const csv = { ...query, compare: isComparable(view) ? "previous" : "" };
       if (list.items.length === 0) this.card.show({ ifEmpty: whyEmpty(list, view) });
       else this.card.show({ table: tabulate(list, moves), about: moves.about, note: explainCounts(list), query: csv });
@@ -60,12 +61,9 @@ export class Top {
       showFreshness(list, view);
       showSummary(list, view);
       showAge(list, view);
-      draw(list);
+      moves.refresh(list, signal);
+      draw();
       if (list.items[0]) this.#led(list.items[0].item_id);
-      if (await patiently(moves.refresh(list, signal), list)) {
-        showFreshness(list, view);
-        draw(list);
-      }
       return pause(view, list);
     }, (error) => {
       showFailure(error, this.shown);

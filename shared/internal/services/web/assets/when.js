@@ -24,7 +24,7 @@ export function watchWhen(shown) {
   });
   part("earlier").addEventListener("click", () => go(neighbour(viewInURL(), -1) ?? {}));
   part("later").addEventListener("click", () => go(neighbour(viewInURL(), 1) ?? {}));
-  part("now").addEventListener("click", () => go({ at: "", to: "", window: viewInURL().from ? "" : viewInURL().window }));
+  part("now").addEventListener("click", () => go({ at: "", to: "" }));
   zones.addEventListener("change", () => go({ tz: zones.value }));
   for (const name of FIELDS) {
     const field = find(name, HTMLInputElement);
@@ -64,7 +64,7 @@ function chooseTime(name, field) {
   const cleared = !field.value && !field.validity.badInput;
   if (!cleared && !(time >= 0)) return;
   const amend = edited === field;
-  edited = field;
+  edited = field === document.activeElement ? field : undefined;
   const changed = go({ [name]: cleared ? "" : spell(time, kindOf(view), zoneOf(view)) }, amend);
   if (!changed && !amend) edited = undefined;
 }
@@ -109,6 +109,8 @@ function showTimes(view, busy) {
     const isDate = name === "at" && view.period !== "" && view.period !== "hour";
     const time = view[name] || name === "from" ? timeOf(view, name) : now();
     field.type = isDate ? "date" : "datetime-local";
+    // With no limit, the year would take six digits.
+    field.max = isDate ? "8999-12-31" : "8999-12-31T00:00";
     field.value = Number.isNaN(time) ? "" : wallClock(time, zoneOf(view)).slice(0, isDate ? 10 : 16);
   }
 }
