@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -49,14 +50,15 @@ func findChromium(t *testing.T) string {
 	return ""
 }
 
-// tab is one page. It fails its test on an exception, a breach of the page's policy or a request outside its site.
+// tab is one page. It fails its test on an exception, a breach of the page's policy or a request outside its sites.
 type tab struct {
 	t    *testing.T
 	ctx  context.Context
 	site string
 }
 
-func openTab(t *testing.T, browser context.Context, site, query string) *tab {
+// openTab visits a page of a site. The page may also load from the other sites.
+func openTab(t *testing.T, browser context.Context, site, query string, others ...string) *tab {
 	t.Helper()
 	ctx, closeTab := chromedp.NewContext(browser)
 	p := &tab{t: t, ctx: ctx, site: site}
@@ -75,12 +77,19 @@ func openTab(t *testing.T, browser context.Context, site, query string) *tab {
 	requests := chromedp.Events(ctx, network.RequestWillBeSent)
 	watchers.Go(func() {
 		for e, err := range requests {
+			if err != nil {
+				continue
+			}
+			within := func(site string) bool { return strings.HasPrefix(e.Request.URL, site+"/") }
 			// Chromium draws the icon of a date field from a data: URL.
-			if err == nil && !strings.HasPrefix(e.Request.URL, site+"/") && !strings.HasPrefix(e.Request.URL, "data:") {
+			if !within(site) && !slices.ContainsFunc(others, within) && !strings.HasPrefix(e.Request.URL, "data:") {
 				t.Errorf("outside request: %s", e.Request.URL)
 			}
 		}
 	})
+	// Tests run side by side, and a tab in the background would stop polling.
+	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	must(t, err)
 	p.look(1280, 900, "light")
 	p.visit(query)
 	return p
@@ -105,6 +114,29 @@ func (p *tab) click(css string) {
 	terminal.Eventually(p.t, func() error { return chromedp.Do(ctx, chromedp.Click(chromedp.CSS(css))) })
 }
 
+// choose picks the option of a menu whose text starts as given.
+func (p *tab) choose(css, text string) {
+	p.t.Helper()
+	p.holds(fmt.Sprintf(`((menu, text) => {
+		const option = [...menu?.options ?? []].find(o => o.text.startsWith(text));
+		if (option) { menu.focus(); option.selected = true; menu.dispatchEvent(new Event("change", {bubbles: true})); }
+		return option;
+	})(document.querySelector(%q), %q)`, css, text))
+}
+
+// set fills in a field, as its picker would.
+func (p *tab) set(css, value string) {
+	p.t.Helper()
+	p.do(chromedp.SetValue(chromedp.CSS(css), value))
+}
+
+func (p *tab) hasValue(css, value string) {
+	p.t.Helper()
+	p.holds(fmt.Sprintf(`document.querySelector(%q)?.value === %q`, css, value))
+}
+
+func (p *tab) back() { p.t.Helper(); p.holds(`(history.back(), true)`) }
+
 // look sets the screen. Rows do not slide, so a click lands on the row it aims at.
 func (p *tab) look(width, height int64, scheme string) {
 	p.t.Helper()
@@ -122,10 +154,10 @@ func eval[T any](p *tab, script string) T {
 	return value
 }
 
-// texts reads the matching elements that are displayed.
+// texts reads the matching elements that are displayed. Their thin and no-break spaces become plain ones.
 func (p *tab) texts(css string) []string {
 	p.t.Helper()
-	return eval[[]string](p, fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.textContent)`, css))
+	return eval[[]string](p, fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.textContent.replace(/[\u00a0\u2009\u202f]/g, " "))`, css))
 }
 
 // shows waits for exactly these texts.
