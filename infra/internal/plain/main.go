@@ -109,7 +109,9 @@ type object = map[string]any
 // parameterize points the functions at the user's bucket, and makes parameters of the settings that change most often.
 func parameterize(document template.Value, config settings.Settings, work string, keys map[digest]string) error {
 	parameters := object{
-		"CodeBucket": object{"Type": "String", "MinLength": 3, "Description": "A bucket in this Region with the files of functions/ at its top"},
+		"CodeBucket": object{"Type": "String", "MinLength": 3, "Description": "A bucket in this Region with the files of functions/"},
+		"CodePrefix": object{"Type": "String", "Default": "", "AllowedPattern": "(.+/)?",
+			"Description": "The folder of those files in the bucket, such as topk/. Empty is the bucket's top"},
 		"Settings": object{"Type": "String", "Default": "", "MaxLength": 3000,
 			"Description": "YAML to use in place of the settings in the zips. Keep name: " + config.Name + ". It changes no resource or permission, " +
 				"so the aws section has no effect, and alerts need a template that was built from settings with alerts and the same secrets"},
@@ -123,7 +125,10 @@ func parameterize(document template.Value, config settings.Settings, work string
 			if err != nil || !ok {
 				return fmt.Errorf("%s is not one of topk's functions, so only cdk deploy can upload it", id)
 			}
-			properties["Code"] = object{"S3Bucket": object{"Ref": "CodeBucket"}, "S3Key": key}
+			properties["Code"] = object{
+				"S3Bucket": object{"Ref": "CodeBucket"},
+				"S3Key":    object{"Fn::Join": []any{"", []any{object{"Ref": "CodePrefix"}, key}}},
+			}
 			// The tick function reads no settings, and needs its 4 KB of environment for the queues.
 			if env := r.Get("Properties.Environment.Variables").Raw.(object); env[deploy.EnvTickQueue] == nil {
 				env[deploy.EnvSettings] = object{"Ref": "Settings"}

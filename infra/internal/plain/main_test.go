@@ -46,7 +46,7 @@ func TestTheTemplateNeedsOnlyItsZips(t *testing.T) {
 		}
 	}
 	for _, fn := range stack.OfType("AWS::Lambda::Function") {
-		name := programIn(t, filepath.Join(dir, "functions", fn.Get("Code.S3Key").String()))
+		name := programIn(t, filepath.Join(dir, "functions", zipOf(fn)))
 		takesSettings := fn.Get("Environment.Variables.TOPK_SETTINGS.Ref").String() == "Settings"
 		if !strings.Contains(strings.ToLower(fn.ID), name) || takesSettings != (name != "tick") {
 			t.Errorf("%s runs %s with %s", fn.ID, name, fn.Get("Environment"))
@@ -61,12 +61,16 @@ func TestAnotherCDKAppCanIncludeTheTemplate(t *testing.T) {
 	theirs := awscdk.NewStack(synth.App(t), jsii.String("theirs"), nil)
 	cloudformationinclude.NewCfnInclude(theirs, jsii.String("Topk"), &cloudformationinclude.CfnIncludeProps{
 		TemplateFile: jsii.String(filepath.Join(release(t, ""), "template.json")),
-		Parameters:   &map[string]any{"CodeBucket": "their-bucket"},
+		Parameters:   &map[string]any{"CodeBucket": "their-bucket", "CodePrefix": "topk/"},
 	})
-	if got := synth.Finish(t, theirs).Find("AWS::Lambda::Function", "Reader").Get("Code.S3Bucket").String(); got != "their-bucket" {
-		t.Errorf("the reader's code is in %s", got)
+	code := synth.Finish(t, theirs).Find("AWS::Lambda::Function", "Reader").Get("Code")
+	if code.Get("S3Bucket").String() != "their-bucket" || code.Get("S3Key.Fn::Join.1.0").String() != "topk/" {
+		t.Errorf("the reader's code is at %s", code)
 	}
 }
+
+// zipOf is the part of a function's key that follows CodePrefix.
+func zipOf(fn *template.Resource) string { return fn.Get("Code.S3Key.Fn::Join.1.1").String() }
 
 func programIn(t *testing.T, path string) string {
 	t.Helper()
