@@ -2,6 +2,7 @@
 
 export TOPK_TOOLS ?= $(CURDIR)/.tools
 NPM_TOOLS := scripts/tools/node_modules/.package-lock.json
+NPM_EXAMPLES := docs/examples/node_modules/.package-lock.json
 BENCH := shared/internal/test/bench
 TSC := scripts/tools/node_modules/.bin/tsc
 
@@ -20,11 +21,11 @@ build: ## Write the command to bin/topk
 demo: build ## Run the pipeline with generated traffic
 	exec bin/topk demo $(ARGS)
 
-test: $(NPM_TOOLS) ## Run the tests that need only Go and Node
+test: $(NPM_TOOLS) $(NPM_EXAMPLES) ## Run the tests that need only Go and Node
 	$(GO_TEST) ./...
 	cd $(BENCH) && $(GO_TEST) ./...
 
-integration: $(NPM_TOOLS) ## Install the other programs that tests use, and run those tests
+integration: $(NPM_TOOLS) $(NPM_EXAMPLES) ## Install the other programs that tests use, and run those tests
 	for setup in scripts/setup/*.sh; do bash "$$setup" || exit; done
 	$(GO_TEST) -tags integration -run '^TestIntegration' -timeout 30m \
 		$$(git grep -l --untracked '^func TestIntegration' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
@@ -34,12 +35,13 @@ compat: ## Check that each release's programs and data still work
 	sh scripts/setup/apidiff.sh
 	$(GO_TEST) -tags compat -count 1 -parallel 16 -timeout 30m $$(go list ./shared/... | grep '/compat$$') $(ARGS)
 
-lint: $(NPM_TOOLS) ## Run go vet, golangci-lint and tsc
+lint: $(NPM_TOOLS) $(NPM_EXAMPLES) ## Run go vet, golangci-lint and tsc
 	go vet -tags integration,compat ./...
 	go vet -C $(BENCH) ./...
 	bash scripts/lint.sh . $(BENCH)
 	$(TSC) -p scripts/tools
 	$(TSC) -p shared/internal/services/web
+	npm run --silent --prefix docs/examples check
 
 bench: $(NPM_TOOLS) ## Measure speed, accuracy and memory beside the peers; ARGS picks figures
 	$(OFFLINE) bash scripts/bench.sh $(ARGS)
@@ -53,5 +55,5 @@ clean: ## Remove what was built
 help:
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 13
 
-$(NPM_TOOLS): scripts/tools/package-lock.json
-	cd scripts/tools && npm ci --no-audit --no-fund
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund
