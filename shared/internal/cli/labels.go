@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,6 +46,7 @@ its item's whole label. Bad rows are reported by line, the rest are stored, and 
 	for i, field := range source.LabelFields {
 		flags.StringVar(&f.columns[i], field.Flag, "", "the "+field.Flag+"'s `COLUMN`, or none")
 	}
+	addFormatFlags(cmd, &f.source)
 	f.api.add(cmd)
 	flags.StringVar(&f.board, "board", "", "the board's `NAME` (default \"default\")")
 	flags.BoolVar(&f.delete, "delete", false, "remove the labels of the items that are named")
@@ -56,6 +56,9 @@ its item's whole label. Bad rows are reported by line, the rest are stored, and 
 }
 
 func (f *labelsFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.source.Validate(); err != nil {
+		return usagef("%v", err)
+	}
 	api, err := f.api.client(client.Options{RetryFor: labelsRetryFor})
 	if err != nil {
 		return err
@@ -113,15 +116,14 @@ func (f *labelsFlags) read(set *labelSet, paths []string) error {
 }
 
 func (f *labelsFlags) readOne(set *labelSet, in *sendInput) ([]source.LabelRow, error) {
-	input := source.Input{Name: in.name, Reader: set.cmd.InOrStdin()}
-	if in.path != "-" {
-		file, err := os.Open(in.name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		input.Reader = file
+	in.prepare(set.cmd)
+	file, err := in.open(set.cmd)
+	if err != nil {
+		return nil, err
 	}
+	defer file.Close()
+	input := in.source
+	input.Reader = file
 	return source.ReadLabels(set.cmd.Context(), input, f.source, f.columns, set.warn)
 }
 

@@ -76,7 +76,6 @@ func (f *sendFlags) addReading(cmd *cobra.Command) {
 	}
 	f.dimensions.check = checkDimensionColumn
 	flags.Var(&f.dimensions, "dim", "a dimension's `NAME=COLUMN`, or just its name if the column has that too (repeatable)")
-	flags.BoolVar(&o.NoHeader, "no-header", false, "the table has no header; give columns as numbers from 1")
 	addFormatFlags(cmd, o)
 	choiceFlag(cmd, &o.DateOrder, "date-order", "the `ORDER` of dates such as 03/04/2026: dmy, mdy or ymd", "dmy", "mdy", "ymd")
 	choiceFlag(cmd, &o.Decimal, "decimal", "the decimal `MARK` of weights such as 1.000: point or comma", "point", "comma")

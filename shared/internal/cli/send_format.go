@@ -16,6 +16,7 @@ import (
 func addFormatFlags(cmd *cobra.Command, o *source.Options) {
 	flags := cmd.Flags()
 	choiceFlag(cmd, &o.Format, "format", "the `FORMAT`: "+strings.Join(source.Formats, ", ")+" (default: by content, except for logs)", source.Formats...)
+	flags.BoolVar(&o.NoHeader, "no-header", false, "the table has no header; give columns as numbers from 1")
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "quotes in the table are plain text, and each line is a row")
 	flags.StringVar(&o.RecordsPath, "records", "", "the dotted `PATH` of the list of records in a JSON document")
 	flags.StringVar(&o.Sheet, "sheet", "", "the `NAME` of the workbook's sheet, if several have rows")

@@ -68,18 +68,30 @@ func (in *sendInput) find(rejects string) error {
 	return err
 }
 
-// check reads the whole file, so that a missing flag is reported before any input is sent.
-func (in *sendInput) check(cmd *cobra.Command, f *sendFlags, report *sendReport) error {
+// prepare lets the input be read twice, unless it is a pipe.
+func (in *sendInput) prepare(cmd *cobra.Command) {
 	in.source = source.Input{Name: in.name}
-	if f.resume {
-		in.source.Sent, in.source.Growing = in.journal.Sent(), in.journal.Growing()
-		in.source.Legacy = in.journal.Legacy()
-	}
 	switch {
 	case in.path == "-":
 		in.source.Reopen = reopener(cmd.InOrStdin())
 	case in.size >= 0:
-		in.source.Reopen = func() (io.ReadCloser, error) { return os.Open(in.name) }
+		in.source.Reopen = func() (io.ReadCloser, error) { return in.open(cmd) }
+	}
+}
+
+func (in *sendInput) open(cmd *cobra.Command) (io.ReadCloser, error) {
+	if in.path == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	return os.Open(in.name)
+}
+
+// check reads the whole file, so that a missing flag is reported before any input is sent.
+func (in *sendInput) check(cmd *cobra.Command, f *sendFlags, report *sendReport) error {
+	in.prepare(cmd)
+	if f.resume {
+		in.source.Sent, in.source.Growing = in.journal.Sent(), in.journal.Growing()
+		in.source.Legacy = in.journal.Legacy()
 	}
 	if in.size > slowCheckBytes {
 		report.say("%s: checking the whole file first", in.name)
@@ -107,16 +119,13 @@ func reopener(stdin io.Reader) func() (io.ReadCloser, error) {
 }
 
 func (in *sendInput) send(cmd *cobra.Command, sender *upload.Sender, read *atomic.Int64) error {
-	input := in.source
-	input.Reader = cmd.InOrStdin()
-	if in.path != "-" {
-		file, err := os.Open(in.name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		input.Reader = countingReader{file, read}
+	file, err := in.open(cmd)
+	if err != nil {
+		return err
 	}
+	defer file.Close()
+	input := in.source
+	input.Reader = countingReader{file, read}
 	if former := in.journal.FormerPath(); former != "" {
 		sender.Report.Warn("this is the file that was sent as " + former)
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/topk/topk/shared/client"
@@ -42,8 +41,9 @@ type LabelRow struct {
 // ReadLabels reads a whole input. It chooses the columns once it has seen every row, since any of them may be blank at first.
 func ReadLabels(ctx context.Context, in Input, options Options, columns LabelColumns, warn func(string)) ([]LabelRow, error) {
 	options.Records = true
+	options.labels = true
 	options.Columns[Time] = none
-	file := &labelFile{warn: warn, names: map[string]bool{}}
+	file := &labelFile{warn: warn, names: map[string]bool{}, json: jsonReader{reader: new(reader)}}
 	if err := Read(ctx, in, options, file); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func ReadLabels(ctx context.Context, in Input, options Options, columns LabelCol
 		if file.rows[i].Problem != "" {
 			continue
 		}
-		at := func(field int) jsontext.Value { return valueAt(object, columns[field]) }
+		at := func(field int) jsontext.Value { return file.valueAt(object, columns[field]) }
 		file.rows[i].ItemLabel, err = label.Fields{ItemID: at(0), Title: at(1), URL: at(2), Image: at(3)}.Parse("")
 		if err != nil {
 			file.rows[i].Problem = err.Error()
@@ -73,6 +73,7 @@ type labelFile struct {
 	rows    []LabelRow
 	objects []jsontext.Value
 	names   map[string]bool
+	json    jsonReader
 }
 
 func (f *labelFile) Warn(text string) { f.warn(text) }
@@ -81,8 +82,11 @@ func (f *labelFile) Idle() error      { return nil }
 func (f *labelFile) Row(row *Row) error {
 	f.rows = append(f.rows, LabelRow{Line: row.Line, Problem: row.Problem})
 	f.objects = append(f.objects, bytes.Clone(row.Event))
-	for name := range membersOf(row.Event) {
-		f.names[name] = true
+	f.json.inner.Reset(bytes.NewBuffer(row.Event), lenient...)
+	// A row that is not an object has no members.
+	members, _ := scanMembers(&f.json.inner, nil, 0)
+	for _, m := range members {
+		f.names[string(m.key(row.Event))] = true
 	}
 	return nil
 }
@@ -118,7 +122,8 @@ func (f *labelFile) choose(columns LabelColumns) (chosen LabelColumns, err error
 // candidates are the columns that a flag names, or else those with the best of the usual names.
 func (f *labelFile) candidates(names []string, flagged string, usual []string) []string {
 	if flagged != "" {
-		if slices.ContainsFunc(f.objects, func(object jsontext.Value) bool { return valueAt(object, flagged) != nil }) {
+		hasPath := func(object jsontext.Value) bool { return f.valueAt(object, flagged) != nil }
+		if f.names[flagged] || strings.Contains(flagged, ".") && slices.ContainsFunc(f.objects, hasPath) {
 			return []string{flagged}
 		}
 		usual = []string{normalizeName(flagged)}
@@ -132,27 +137,10 @@ func (f *labelFile) candidates(names []string, flagged string, usual []string) [
 	return nil
 }
 
-// membersOf is empty unless the value is an object.
-func membersOf(value jsontext.Value) (members map[string]jsontext.Value) {
-	_ = json.Unmarshal(value, &members, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	return members
-}
-
-func valueAt(object jsontext.Value, path string) jsontext.Value {
-	if path == "" {
-		return nil
+// valueAt is nil if the path is empty, or leads to nothing.
+func (f *labelFile) valueAt(object jsontext.Value, path string) jsontext.Value {
+	if found := dotted.Find([]byte(object), path, f.json.membersNamed); path != "" && len(found) > 0 {
+		return found[0]
 	}
-	return first(dotted.Find(object, path, func(value jsontext.Value, name string) []jsontext.Value {
-		if member, found := membersOf(value)[name]; found {
-			return []jsontext.Value{member}
-		}
-		return nil
-	}))
-}
-
-func first(values []jsontext.Value) jsontext.Value {
-	if len(values) == 0 {
-		return nil
-	}
-	return values[0]
+	return nil
 }

@@ -62,6 +62,9 @@ type Options struct {
 	Encoding encoding.Encoding
 	// History rejects a row whose time is blank, which would otherwise count as now.
 	History bool
+
+	// labels means that the rows are not events, so every cell is text.
+	labels bool
 }
 
 // NamesActor reports whether a column is named as the actor's.

@@ -19,7 +19,7 @@ func (j *jsonReader) membersNamed(value []byte, name string) [][]byte {
 		return j.elementAt(value, name)
 	case value[0] != '{':
 		return nil
-	case len(value) < len(j.row.Text):
+	case len(value) != len(j.row.Text):
 		j.inner.Reset(bytes.NewBuffer(value), lenient...)
 		members, _ = scanMembers(&j.inner, nil, 0)
 	}

@@ -24,8 +24,11 @@ type queries struct {
 
 func (qs queries) serve(kind query.Kind) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		caller, err := qs.identify(r)
+		caller, err := qs.guard.IdentifyVisitor(r)
 		if err != nil {
+			return err
+		}
+		if err := caller.SpendRequest(r.Context()); err != nil {
 			return err
 		}
 		body, ticket, err := qs.readBody(r)

@@ -35,12 +35,18 @@ func (Trusted) Spend(context.Context, int) error { return nil }
 // SpendRequest allows any number of requests.
 func (Trusted) SpendRequest(context.Context) error { return nil }
 
-// anonymous calls a closed server with no key.
-type anonymous struct{}
+// anonymous has no key, and may read only what is public.
+type anonymous struct {
+	// denial, if set, replaces the error that asks for a key.
+	denial error
+}
 
 func (anonymous) Name() string { return "" }
 
-func (anonymous) Permit(scope Scope, _ string) error {
+func (n anonymous) Permit(scope Scope, _ string) error {
+	if n.denial != nil {
+		return n.denial
+	}
 	return fault.New(fault.Unauthorized, "missing_key",
 		"this needs a key with scope %s, in Authorization: Bearer KEY or X-Api-Key; make one with topk keys create NAME --scope %[1]s", scope)
 }

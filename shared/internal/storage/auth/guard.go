@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -69,6 +70,15 @@ func (g *Guard) Identify(r *http.Request) (Caller, error) {
 	return g.holderOf(r.Context(), text)
 }
 
+// IdentifyVisitor is Identify for the routes that serve public lists, which any site's page may read from an open server too.
+func (g *Guard) IdentifyVisitor(r *http.Request) (Caller, error) {
+	caller, err := g.Identify(r)
+	if denial, ok := errors.AsType[*fault.Error](err); ok && denial.Code == codeForeignOrigin {
+		return anonymous{denial}, nil
+	}
+	return caller, err
+}
+
 func presentedKey(h http.Header) string {
 	if scheme, key, _ := strings.Cut(h.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") && strings.TrimSpace(key) != "" {
 		return strings.TrimSpace(key)
@@ -99,6 +109,8 @@ func cannotCheck(cause error) error {
 	return fault.New(fault.Unavailable, "store_unavailable", "the key cannot be checked, because the store did not answer; try again").Because(cause)
 }
 
+const codeForeignOrigin = "foreign_origin"
+
 // admitLocal keeps web pages away from an open server: a foreign Host is DNS rebinding, and a foreign Origin a cross-site request.
 func (g *Guard) admitLocal(r *http.Request) (Caller, error) {
 	if !isLoopback(r.Host) {
@@ -106,7 +118,7 @@ func (g *Guard) admitLocal(r *http.Request) (Caller, error) {
 			"this server has no keys, so it answers only as localhost, not as %s; use that name, or make a key with topk keys create", fault.Quote(r.Host))
 	}
 	if origin := r.Header.Get("Origin"); origin != "" && !strings.EqualFold(origin, "http://"+r.Host) && !AllowsOrigin(g.options.Origins, origin) {
-		return nil, fault.New(fault.Forbidden, "foreign_origin",
+		return nil, fault.New(fault.Forbidden, codeForeignOrigin,
 			"this server has no keys, so it rejects pages from %s; add that origin to cors_origins in the settings", fault.Quote(origin))
 	}
 	g.warnOfProxy(r)

@@ -127,11 +127,11 @@ func TestCountsKeepTheOrderOfTheIDs(t *testing.T) {
 
 func TestCountsAndComparisonsBoundTheTruthOfTrimmedSketches(t *testing.T) {
 	h := harness.New(t, "lanes: 3"+tiny)
-	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.1, 1, 999)
+	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.1, 1, 99_999)
 	now, previous := map[string]uint64{}, map[string]uint64{}
 	var events []event
 	for i := range 20_000 {
-		truth, at := now, ago(h, time.Duration(i%50)*time.Minute)
+		truth, at := now, ago(h, time.Duration(i%2)*30*time.Minute)
 		if i%3 == 0 {
 			truth, at = previous, at.Add(-65*time.Minute)
 		}

@@ -167,6 +167,16 @@ func TestAVisitorGetsLabelsAndNothingComputed(t *testing.T) {
 	}
 }
 
+func TestAnOpenServerShowsOtherSitesOnlyItsPublicLists(t *testing.T) {
+	h := harness.New(t, "boards: {news: {public: true}, secret: {}}")
+	h.Step()
+	for target, want := range map[string]int{"topk?board=news": 200, "topk?board=secret": 403, "counts?board=news&item_ids=a": 403, "status": 403} {
+		if w := h.Do(http.MethodGet, "/api/v1/"+target, nil, "Origin", "https://example.com"); w.Code != want {
+			t.Errorf("%s: %d %s; want %d", target, w.Code, w.Body, want)
+		}
+	}
+}
+
 func TestAnotherProcessesLabelShowsWithinItsTTL(t *testing.T) {
 	h := harness.New(t, "")
 	h.Send(event{Item: "a"})

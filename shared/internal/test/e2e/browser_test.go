@@ -187,7 +187,7 @@ func (p *tab) holds(condition string) {
 	p.t.Helper()
 	terminal.Eventually(p.t, func() error {
 		if !eval[bool](p, "Boolean("+condition+")") {
-			return fmt.Errorf("never true: %s\n%s", condition, eval[string](p, `location.href + "\n" + document.body.innerText`))
+			return fmt.Errorf("never true: %s\n%s", condition, eval[string](p, `location.href + "\n" + document.body.innerText.replace(/(\n\w+\/\S+)+/, "")`))
 		}
 		return nil
 	})

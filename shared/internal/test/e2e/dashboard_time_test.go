@@ -113,7 +113,9 @@ func keepsChartAndDateOnBack(s *stage) {
 	p.press("11152011")
 	p.hasInURL("at", "2011-11-15T00:00:00Z")
 	p.shows("#total", "77")
-	p.holds(fmt.Sprintf("history.length === %d", entries+1))
+	if added := eval[int](p, "history.length") - entries; added != 1 {
+		p.t.Errorf("typing one date added %d entries to the history", added)
+	}
 	p.back()
 	p.shows("#total", "126")
 	p.holds(`document.activeElement.id === "at"`)

@@ -48,7 +48,9 @@ func TestIntegrationTutorial(t *testing.T) {
 func (s *shell) followTutorialBlock(b block) (shown int) {
 	switch b.language {
 	case "sh":
-		s.Run(b.text)
+		s.Run(s.Local(b.text))
+	case "text":
+		s.pageLists(strings.Split(strings.TrimSpace(b.text), "\n"))
 	case "console":
 		for _, st := range b.steps() {
 			s.followKeepingExports(st)
@@ -60,6 +62,11 @@ func (s *shell) followTutorialBlock(b block) (shown int) {
 		s.T.Fatalf("cannot test this %s block:\n%s", b.language, b.text)
 	}
 	return shown
+}
+
+// pageLists opens the tutorial's page from its file, as the reader does.
+func (s *shell) pageLists(titles []string) {
+	openTab(s.T, startBrowser(s.T), "file://"+s.Dir, "page.html", s.URL()).shows("topk-list li a", titles...)
 }
 
 // followKeepingExports carries an exported variable over to later steps, each of which runs in a new process.
