@@ -16,6 +16,8 @@ const zones = find("tz", HTMLSelectElement);
 
 /** @type {HTMLInputElement | undefined} The field whose typing made the current entry of the browser's history. */
 let edited;
+/** @type {HTMLInputElement | undefined} Chromium has no active element while the focus passes from one part of a date to the next. */
+let focused;
 
 /** @param {() => Answer | undefined} shown The response on the page. */
 export function watchWhen(shown) {
@@ -29,7 +31,11 @@ export function watchWhen(shown) {
   for (const name of FIELDS) {
     const field = find(name, HTMLInputElement);
     field.addEventListener("change", () => chooseTime(name, field));
+    field.addEventListener("focus", () => {
+      focused = field;
+    });
     field.addEventListener("blur", () => {
+      focused = undefined;
       edited = undefined;
       showTimes(viewInURL());
     });
@@ -64,7 +70,7 @@ function chooseTime(name, field) {
   const cleared = !field.value && !field.validity.badInput;
   if (!cleared && !(time >= 0)) return;
   const amend = edited === field;
-  edited = field === document.activeElement ? field : undefined;
+  edited = field === focused ? field : undefined;
   const changed = go({ [name]: cleared ? "" : spell(time, kindOf(view), zoneOf(view)) }, amend);
   if (!changed && !amend) edited = undefined;
 }
