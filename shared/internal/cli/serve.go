@@ -6,10 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"runtime"
-	"runtime/debug"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -91,20 +87,3 @@ func (f *serverFlags) open(cmd *cobra.Command, config settings.Settings, run fun
 	}
 	return run(cmd.Context(), p, listener)
 }
-
-// tuneGC lets the heap grow freely while it is small, and collects harder well before the process
-// reaches 1 GB. GOGC and GOMEMLIMIT override it.
-func tuneGC() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(300)
-		debug.SetMemoryLimit(700 << 20)
-	}
-}
-
-// addSpareThreads lets the kernel share the cores between requests and counting. While a tick occupies all of Go's
-// threads, Go polls the network only every 10 ms, and reads queue up. GOMAXPROCS overrides it.
-var addSpareThreads = sync.OnceFunc(func() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
-	}
-})

@@ -5,11 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,7 +17,6 @@ import (
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/backend/store/pebblestore"
 	"github.com/topk/topk/shared/internal/backend/stream/pebblestream"
-	"github.com/topk/topk/shared/internal/base/wait"
 	"github.com/topk/topk/shared/internal/history/archive"
 	"github.com/topk/topk/shared/internal/storage/auth"
 	"github.com/topk/topk/shared/settings"
@@ -88,34 +84,6 @@ func Open(ctx context.Context, o Options) (*Pipeline, error) {
 	p.service = service.NewAll(deps)
 	p.archive = archive.NewWriter(archiveDir(p.dir), p.stream, p.store, p.logger)
 	return p, nil
-}
-
-func (p *Pipeline) openStores(ctx context.Context) error {
-	if err := os.MkdirAll(p.dir, 0o700); err != nil {
-		return fmt.Errorf("create the data folder: %w", err)
-	}
-	err := p.openDB(ctx)
-	if errors.Is(err, pebbledb.ErrLocked) {
-		return fmt.Errorf("%s is in use by another topk process; stop that one, or give this one another --data folder: %w", p.dir, err)
-	}
-	if err != nil {
-		return err
-	}
-	p.store = pebblestore.New(p.db)
-	if p.stream, err = pebblestream.Open(p.db, shards, []string{consumerReader, archive.Reader}, p.now); err != nil {
-		return errors.Join(err, p.db.Close())
-	}
-	return nil
-}
-
-// openDB waits a moment for the lock, which an operator command or a process that is just ending may hold.
-func (p *Pipeline) openDB(ctx context.Context) (err error) {
-	for tries := 0; ; tries++ {
-		p.db, err = pebbledb.Open(filepath.Join(p.dir, "db"))
-		if !errors.Is(err, pebbledb.ErrLocked) || tries == 5 || wait.For(ctx, 100*time.Millisecond) != nil {
-			return err
-		}
-	}
 }
 
 // Handler serves every route.

@@ -86,18 +86,6 @@ func (p *Pipeline) tick(ctx context.Context) error {
 	return p.service.Aggregator.Tick(ctx)
 }
 
-// Sweep deletes what has expired. It compacts first, and measures expiry from the last complete drain. So however
-// long the process was stopped, it deletes nothing that counting or deduplication still needs.
-func (p *Pipeline) Sweep(ctx context.Context) error {
-	p.draining.Lock()
-	upTo := p.drained
-	p.draining.Unlock()
-	if err := p.service.Aggregator.CompactAll(ctx); err != nil || upTo.IsZero() {
-		return err
-	}
-	return p.store.Sweep(ctx, upTo)
-}
-
 // Run keeps the pipeline going until the context ends. A failure is logged and tried again.
 // Then it counts and archives what is left, as far as a few seconds allow.
 func (p *Pipeline) Run(ctx context.Context) error {

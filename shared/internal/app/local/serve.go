@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/topk/topk/shared/internal/app/operator"
 	"github.com/topk/topk/shared/internal/backend/store/remotestore"
 	"github.com/topk/topk/shared/internal/services/alerts"
 )
@@ -62,14 +61,6 @@ func (p *Pipeline) Serve(ctx context.Context, l net.Listener, ready func()) erro
 	stop()
 	dispatching.Wait()
 	return errors.Join(err, control.Close(), <-stopped, p.recordServing(ctx, false))
-}
-
-// controlRoutes are for operator commands on the same data folder.
-func (p *Pipeline) controlRoutes(url string) map[string]http.Handler {
-	return map[string]http.Handler{
-		"GET " + operator.RouteURL: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, url) }),
-		"POST " + routeFlush:       http.HandlerFunc(p.serveFlush),
-	}
 }
 
 func (p *Pipeline) serveHTTP(ctx context.Context, l net.Listener, ready func()) error {
