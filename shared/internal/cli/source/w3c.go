@@ -47,7 +47,7 @@ func (l *w3cLog) parse(line string) ([]string, error) {
 	}
 	cells = cells[:l.width]
 	for i, name := range l.header {
-		ok := true
+		var ok bool
 		if cells[i], ok = l.convert(name, cells[i], cells, tabbed); !ok {
 			return nil, rowErrorf(codeMalformed, "%s is %s, which is not a number; check the line against #Fields", name, fault.Quote(cells[i]))
 		}

@@ -41,7 +41,7 @@ func embed(t *testing.T, browser context.Context, body string) *embedding {
   quick: {public: true}
   secret: {}`)}
 	e.Post("board=news", `{"item_id": "/a", "weight": 1234567, "dimensions": {"section": "R&D"}} {"item_id": "<img src=x onerror=alert(1)>", "weight": 20} {"item_id": "/c"}`)
-	e.Harness.Send(harness.Event{Board: "quick", Item: "/a", Weight: 2}, harness.Event{Board: "quick", Item: "/b"}, harness.Event{Board: "secret", Item: "hidden"})
+	e.Send(harness.Event{Board: "quick", Item: "/a", Weight: 2}, harness.Event{Board: "quick", Item: "/b"}, harness.Event{Board: "secret", Item: "hidden"})
 	e.Do(http.MethodPut, "/api/v1/labels?board=news", strings.NewReader(`{"item_id": "/a", "title": "<b>Bold</b> & co", "url": "/a?x=\"y\"", "image": "/a.png"}`))
 	e.Do(http.MethodPut, "/api/v1/labels?board=quick", strings.NewReader(`{"item_id": "/a", "url": "/a"}`))
 	e.Step()
@@ -116,7 +116,7 @@ func TestIntegrationEmbeddedList(t *testing.T) {
 		e.down.Store(true)
 		e.wakeUntil(`pauses.at(-1) >= 8`)
 		e.shows("[data-state=error] li", "/a", "/b")
-		e.Harness.Send(harness.Event{Board: "quick", Item: "/b", Weight: 5})
+		e.Send(harness.Event{Board: "quick", Item: "/b", Weight: 5})
 		e.Advance(time.Second)
 		e.Step()
 		e.down.Store(false)

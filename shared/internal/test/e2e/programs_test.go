@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -117,7 +118,7 @@ func (s *shell) lists(query, key string, want map[string]int) {
 			return err
 		}
 		if got, err := counts(body); err != nil || !maps.Equal(got, want) {
-			return fmt.Errorf("%s: got %v, %v; want %v", query, got, err, want)
+			return errors.Join(err, fmt.Errorf("%s: got %v; want %v", query, got, want))
 		}
 		return nil
 	})
