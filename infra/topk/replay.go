@@ -43,7 +43,7 @@ const replayRetry = `"Retry": [{"ErrorEquals": ["States.ALL"], "IntervalSeconds"
 func (a *archive) addReplay() awslambda.Function {
 	fn := a.newFunction(a.Construct, "Replay", functionSpec{
 		binary:      "replay",
-		description: "Feeds the archive to a new generation, checks it and switches to it",
+		description: "Rebuilds the counts from the archive, or erases ids from both",
 		// Two cores: one reads Parquet while the other counts. Its check holds the logs as a reader does.
 		memoryMB: max(3008, a.settings.AWS.MemoryMB.Reader),
 		timeout:  15 * time.Minute,
@@ -51,6 +51,9 @@ func (a *archive) addReplay() awslambda.Function {
 	})
 	a.allowTable(fn, writeTable...)
 	a.allowQueries(fn, a.jobs)
+	// An erasure replaces files in place.
+	allow(fn, writeObjects, a.tableObjects(append(a.auditTables(), a.layout.Raw)...)...)
+	allow(fn, append([]string{"s3:DeleteObject"}, writeObjects...), a.objects(a.layout.FailedFolder))
 	suppressWildcards(fn.Role(), folderWildcards)
 	machine := awsstepfunctions.NewStateMachine(a.scope, jsii.String("ReplayMachine"), &awsstepfunctions.StateMachineProps{
 		DefinitionBody:          awsstepfunctions.DefinitionBody_FromString(jsii.String(replayMachine)),
@@ -59,6 +62,6 @@ func (a *archive) addReplay() awslambda.Function {
 	allow(machine, []string{"lambda:InvokeFunction"}, fn.FunctionArn())
 	suppress(machine, "AwsSolutions-SF1", "A standard workflow keeps its own history for 90 days, and the function has a log.")
 	suppress(machine, "AwsSolutions-SF2", "Every step calls the same function, so a trace would show no more than the history does.")
-	a.output(deploy.OutputReplayMachine, "The state machine that topk replay starts", machine.StateMachineArn())
+	a.output(deploy.OutputReplayMachine, "The state machine that topk replay and topk erase start", machine.StateMachineArn())
 	return fn
 }

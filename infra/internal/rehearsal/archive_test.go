@@ -68,6 +68,7 @@ func TestIntegrationArchiveInTrino(t *testing.T) {
 	t.Run("the saved queries", a.checkSavedQueries)
 	t.Run("topk exact", a.checkExact)
 	t.Run("the manual's queries run", a.checkManual)
+	t.Run("an erasure that is killed half way leaves no trace, and the same totals", a.checkErasure)
 	t.Run("a replay takes its repeated event ids from Athena", a.checkReplay)
 	t.Run("the audit raises its alarm on damage", a.checkAlarm)
 	t.Run("doctor queries the archive", a.checkDoctor)
@@ -84,6 +85,8 @@ func (a *archived) fill(t *testing.T) {
 		"\x1b[2J", "line\nbreak", "nul\x00byte", " padded ", "'); DROP TABLE events; --", "😀", "\uffee", strings.Repeat("é", 512)} {
 		a.boards["default"] = append(a.boards["default"], event{ItemID: id, Timestamp: 1442016000000, Weight: 1e11 + uint64(i/4), Group: "o'hare\t"})
 	}
+	// The first of these is sent late, and so they lie in two days' parts.
+	a.boards["default"] = slices.Insert(a.boards["default"], 0, slices.Repeat(toErase, 6)...)
 	// In this group, two items have no net count to be listed by.
 	for _, e := range []event{{ItemID: "kept", Weight: 2}, {ItemID: "even", Weight: 5}, {ItemID: "even", Returned: 5}, {ItemID: "unsold", Returned: 9}} {
 		e.Group = "Nowhere"

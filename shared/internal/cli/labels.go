@@ -101,7 +101,11 @@ func (f *labelsFlags) read(set *labelSet, paths []string) error {
 	}
 	for _, in := range inputs {
 		set.file = in.name
-		rows, err := f.readOne(set, in)
+		var rows []source.LabelRow
+		err := in.read(set.cmd, func(input source.Input) (err error) {
+			rows, err = source.ReadLabels(set.cmd.Context(), input, f.source, f.columns, set.warn)
+			return err
+		})
 		if err != nil {
 			return fmt.Errorf("%s: %w\nNothing was stored", render.Message(in.name), err)
 		}
@@ -113,18 +117,6 @@ func (f *labelsFlags) read(set *labelSet, paths []string) error {
 		set.warn(render.Number(set.changed) + " rows differ from an earlier row for the same item; the last one wins")
 	}
 	return nil
-}
-
-func (f *labelsFlags) readOne(set *labelSet, in *sendInput) ([]source.LabelRow, error) {
-	in.prepare(set.cmd)
-	file, err := in.open(set.cmd)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	input := in.source
-	input.Reader = file
-	return source.ReadLabels(set.cmd.Context(), input, f.source, f.columns, set.warn)
 }
 
 func (f *labelsFlags) store(cmd *cobra.Command, api *client.Client, labels []client.ItemLabel) error {

@@ -75,13 +75,7 @@ func (f *replayFlags) check(cmd *cobra.Command) (err error) {
 	return err
 }
 
-func (d *deployment) replay() *replay.Replay {
-	timing := replay.LocalTiming()
-	if d.stack != nil {
-		timing = replay.AWSTiming()
-	}
-	return d.process().NewReplay(d.Access, timing)
-}
+func (d *deployment) replay() *replay.Replay { return d.process().NewReplay(d.Access, d.jobTiming()) }
 
 func (f *replayFlags) run(cmd *cobra.Command, d *deployment) error {
 	ctx := cmd.Context()
@@ -92,7 +86,10 @@ func (f *replayFlags) run(cmd *cobra.Command, d *deployment) error {
 	drive := r.Run
 	workers := 1
 	if d.stack != nil {
-		drive = d.driveMachine
+		drive = d.driveMachine(func(ctx context.Context) (bool, error) {
+			job, err := replay.Load(ctx, d.Store)
+			return job.Phase.Ended(), err
+		})
 		workers = stackWorkers
 	}
 	f.plan.Workers = cmp.Or(f.plan.Workers, workers)
@@ -105,7 +102,13 @@ func (f *replayFlags) run(cmd *cobra.Command, d *deployment) error {
 		verb = "Resuming"
 	}
 	cmd.PrintErrf("%s %s.\n", verb, describeGeneration(job.Generation))
-	err = followReplay(cmd, d, drive)
+	err = followJob(cmd, drive, func(ctx context.Context) (phase, text string) {
+		status, err := replay.Watch(ctx, d.Store)
+		if err != nil || status.Phase.Ended() {
+			return "", ""
+		}
+		return string(status.Phase), describeJob(status)
+	})
 	if ctx.Err() != nil {
 		return errors.New("interrupted, with nothing lost; run topk replay again to resume it, or topk replay drop to abandon it")
 	}
@@ -113,49 +116,6 @@ func (f *replayFlags) run(cmd *cobra.Command, d *deployment) error {
 		return fmt.Errorf("%w\nNothing is lost: run topk replay again to resume it, or topk replay drop to abandon it", err)
 	}
 	return replayOutcome(cmd, d)
-}
-
-// driveMachine runs the state machine until the job ends. An execution that started before the job
-// may end without finishing it, so it then starts another.
-func (d *deployment) driveMachine(ctx context.Context) error {
-	for {
-		execution, err := d.stack.StartReplay(ctx)
-		for ended := false; err == nil && !ended; {
-			if err = d.Sleep(ctx, 2*time.Second); err == nil {
-				ended, err = execution.Ended(ctx)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		if job, err := replay.Load(ctx, d.Store); err != nil || job.Phase.Ended() {
-			return err
-		}
-	}
-}
-
-// followReplay prints a line when the phase changes, and at most one every few seconds otherwise.
-func followReplay(cmd *cobra.Command, d *deployment, drive func(context.Context) error) error {
-	done := make(chan error, 1)
-	go func() { done <- drive(cmd.Context()) }()
-	var shown replay.Status
-	var shownAt time.Time
-	for poll := time.Tick(500 * time.Millisecond); ; {
-		select {
-		case err := <-done:
-			return err
-		case <-poll:
-		}
-		// A failed poll is skipped: drive reports the replay's own errors.
-		status, err := replay.Watch(cmd.Context(), d.Store)
-		if err != nil || status.Phase.Ended() || describeJob(status) == describeJob(shown) {
-			continue
-		}
-		if status.Phase != shown.Phase || time.Since(shownAt) > 5*time.Second {
-			cmd.PrintErrln(describeJob(status))
-			shown, shownAt = status, time.Now()
-		}
-	}
 }
 
 func replayOutcome(cmd *cobra.Command, d *deployment) error {

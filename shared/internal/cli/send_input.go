@@ -86,6 +86,18 @@ func (in *sendInput) open(cmd *cobra.Command) (io.ReadCloser, error) {
 	return os.Open(in.name)
 }
 
+// read is for a command that takes the whole input at once.
+func (in *sendInput) read(cmd *cobra.Command, use func(source.Input) error) error {
+	in.prepare(cmd)
+	file, err := in.open(cmd)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	in.source.Reader = file
+	return use(in.source)
+}
+
 // check reads the whole file, so that a missing flag is reported before any input is sent.
 func (in *sendInput) check(cmd *cobra.Command, f *sendFlags, report *sendReport) error {
 	in.prepare(cmd)

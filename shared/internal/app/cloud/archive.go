@@ -15,7 +15,10 @@ import (
 	"github.com/topk/topk/shared/internal/history/archive/athena"
 	"github.com/topk/topk/shared/internal/history/archive/s3files"
 	"github.com/topk/topk/shared/internal/history/audit"
+	"github.com/topk/topk/shared/internal/history/erase"
 	"github.com/topk/topk/shared/internal/history/replay"
+	"github.com/topk/topk/shared/internal/history/steps"
+	"github.com/topk/topk/shared/internal/storage/generation"
 )
 
 func (e *Env) withArchive() (*service.Process, archive.Access, error) {
@@ -41,6 +44,10 @@ func Audit(env *Env) (lambda.Handler, error) {
 	auditor := p.NewAuditor(access, audit.AWSLag)
 	return lambda.NewHandler(func(ctx context.Context, span audit.Span) (audit.Report, error) {
 		report, err := auditor.Run(ctx, span)
+		if errors.Is(err, generation.ErrErasing) {
+			// That is no cause for the alarm. The next audit catches up.
+			return audit.Report{At: env.Now().UTC(), OK: true, Summary: err.Error(), Boards: []audit.Board{}}, nil
+		}
 		for _, board := range report.Boards {
 			if board.Verdict != audit.Failed {
 				env.metrics.Board(board.Board, auditMetrics(board))
@@ -73,18 +80,26 @@ type replayNext struct {
 	WaitSeconds int   `json:"wait_seconds"`
 }
 
-// Replay takes one step of the stored replay job.
+// Replay takes one step of the unfinished erasure, or else of the replay. Each excludes the other.
 func Replay(env *Env) (lambda.Handler, error) {
 	p, access, err := env.withArchive()
 	if err != nil {
 		return nil, err
 	}
-	r := p.NewReplay(access, replay.AWSTiming())
+	replayer, eraser := p.NewReplay(access, replay.AWSTiming()), p.NewEraser(access, replay.AWSTiming())
 	return lambda.NewHandler(func(ctx context.Context, step replayStep) (*replayNext, error) {
-		if step.Worker != nil {
-			return nil, r.Work(ctx, *step.Worker)
+		erasure, err := erase.Load(ctx, p.Store)
+		if err != nil {
+			return nil, err
 		}
-		next, err := r.Advance(ctx)
+		var job steps.Job = replayer
+		if erasure.Unfinished() {
+			job = eraser
+		}
+		if step.Worker != nil {
+			return nil, job.Work(ctx, *step.Worker)
+		}
+		next, err := job.Advance(ctx)
 		return &replayNext{Done: next.Done, Workers: append([]int{}, next.Workers...), WaitSeconds: int(math.Ceil(next.Wait.Seconds()))}, err
 	}), nil
 }

@@ -2,8 +2,7 @@ package local
 
 import (
 	"context"
-	"fmt"
-	"net/http"
+	"errors"
 	"path/filepath"
 	"time"
 
@@ -13,10 +12,10 @@ import (
 	"github.com/topk/topk/shared/internal/history/archive"
 	"github.com/topk/topk/shared/internal/history/audit"
 	"github.com/topk/topk/shared/internal/model/window"
+	"github.com/topk/topk/shared/internal/storage/generation"
 )
 
 const (
-	routeFlush = "/archive/flush"
 	// auditAt is the time of day, in UTC, of the nightly audit, as on AWS.
 	auditAt    = 2*time.Hour + 30*time.Minute
 	auditCheck = 10 * time.Minute
@@ -33,24 +32,15 @@ func archiveAccess(dir string, st store.Store, flush func(context.Context) error
 func (p *Pipeline) Archive() archive.Access {
 	a := archiveAccess(p.dir, p.store, p.archive.Flush)
 	a.Now = p.now
+	a.Purge = p.Purge
 	return a
 }
 
 // ServedArchive is the archive of a folder that another process serves.
 func ServedArchive(dir string, server *remotestore.Client) archive.Access {
-	return archiveAccess(dir, server, func(ctx context.Context) error {
-		if _, err := server.Call(ctx, http.MethodPost, routeFlush); err != nil {
-			return fmt.Errorf("topk serve could not flush the archive: %w", err)
-		}
-		return nil
-	})
-}
-
-func (p *Pipeline) serveFlush(w http.ResponseWriter, r *http.Request) {
-	if err := p.archive.Flush(r.Context()); err != nil {
-		w.WriteHeader(http.StatusInternalServerError)
-		fmt.Fprint(w, err)
-	}
+	a := archiveAccess(dir, server, remote(server, routeFlush, "flush the archive"))
+	a.Purge = remote(server, routePurge, "purge the database")
+	return a
 }
 
 // recordCrash tells replay that the last server did not stop cleanly, so that replay waits for retries.
@@ -77,6 +67,9 @@ func (p *Pipeline) AuditIfDue(ctx context.Context) error {
 		return err
 	}
 	report, err := p.service.NewAuditor(p.Archive(), audit.LocalLag).Run(ctx, audit.Span{})
+	if errors.Is(err, generation.ErrErasing) {
+		return nil
+	}
 	if err == nil && !report.OK {
 		p.logger.Error("the audit failed; run topk audit to see why", "summary", report.Summary)
 	}

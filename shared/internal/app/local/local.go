@@ -68,7 +68,7 @@ func Open(ctx context.Context, o Options) (*Pipeline, error) {
 	if err := p.openStores(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.recordCrash(ctx); err != nil {
+	if err := errors.Join(p.recordCrash(ctx), removeSnapshots(p.dir)); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	p.backlog = &backpressure{Writer: p.stream}
@@ -83,6 +83,7 @@ func Open(ctx context.Context, o Options) (*Pipeline, error) {
 	}
 	p.service = service.NewAll(deps)
 	p.archive = archive.NewWriter(archiveDir(p.dir), p.stream, p.store, p.logger)
+	p.archive.Erasures = p.archivedErasures()
 	return p, nil
 }
 

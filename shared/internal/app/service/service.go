@@ -16,6 +16,7 @@ import (
 	"github.com/topk/topk/shared/internal/base/metrics"
 	"github.com/topk/topk/shared/internal/history/archive"
 	"github.com/topk/topk/shared/internal/history/audit"
+	"github.com/topk/topk/shared/internal/history/erase"
 	"github.com/topk/topk/shared/internal/history/replay"
 	"github.com/topk/topk/shared/internal/model/boards"
 	"github.com/topk/topk/shared/internal/model/row"
@@ -31,6 +32,7 @@ import (
 	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/internal/storage/labels"
 	"github.com/topk/topk/shared/internal/storage/progress"
+	"github.com/topk/topk/shared/internal/storage/tombstones"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -51,6 +53,7 @@ type Process struct {
 	generations *memo.Cache[struct{}, generation.Set]
 	counts      *counts.Cache
 	blocklists  *blocklist.Lists
+	tombstones  *tombstones.Cache
 }
 
 // NewProcess starts with empty caches.
@@ -66,6 +69,7 @@ func NewProcess(c Config) *Process {
 		generations: memo.New[struct{}, generation.Set](c.Timing.MetadataTTL, c.Now),
 		counts:      counts.NewCache(c.Store, c.Timing.MemoryBytes),
 		blocklists:  blocklist.New(c.Store, c.Timing.MetadataTTL, c.Now),
+		tombstones:  tombstones.NewCache(c.Store, c.Now),
 	}
 }
 
@@ -126,7 +130,7 @@ func (p *Process) compactor() counts.Compactor {
 func (p *Process) NewAggregator(c cache.Cache) *aggregator.Aggregator {
 	return aggregator.New(aggregator.Config{
 		Settings: p.running, Declared: p.Settings, Store: p.Store, Cache: c,
-		Counts: p.counts, Compactor: p.compactor(), Blocklists: p.blocklists, Trigger: alerts.NewTrigger(p.running, p.Store, p.Now),
+		Counts: p.counts, Compactor: p.compactor(), Blocklists: p.blocklists, Tombstones: p.tombstones, Trigger: alerts.NewTrigger(p.running, p.Store, p.Now),
 		Metrics: p.Metrics, Logger: p.Logger, Now: p.Now,
 		Interval: p.Timing.Tick, Rollout: p.Timing.Rollout, CompactEvery: p.Timing.CompactEvery, SaveEvery: p.Timing.SaveEvery, StaleAfter: p.Timing.StaleAfter, StaleLag: p.Timing.StaleLag,
 	})
@@ -142,7 +146,7 @@ func (p *Process) NewReader(c cache.Cache) *reader.Reader {
 	t := p.Timing
 	return reader.New(reader.Config{
 		Settings: p.running, Store: p.Store, Cache: c,
-		Counts: p.counts, Blocklists: p.blocklists, Labels: labels.New(p.Store, t.LabelTTL, p.Now), Generation: p.generationSet,
+		Counts: p.counts, Blocklists: p.blocklists, Tombstones: p.tombstones, Labels: labels.New(p.Store, t.LabelTTL, p.Now), Generation: p.generationSet,
 		Metrics: p.Metrics, Logger: p.Logger, Now: p.Now,
 		PublishedTTL: t.PublishedTTL, ComputedTTL: t.ComputedTTL, StaleAfter: t.StaleAfter, StaleLag: t.StaleLag, SaveEvery: t.SaveEvery,
 	})
@@ -163,4 +167,9 @@ func (p *Process) NewAuditor(a archive.Access, lag time.Duration) audit.Auditor 
 // NewReplay rebuilds the counts from an archive.
 func (p *Process) NewReplay(a archive.Access, timing replay.Timing) *replay.Replay {
 	return &replay.Replay{Access: a, Consumer: p.NewConsumer(), Compactor: p.compactor(), Timing: timing}
+}
+
+// NewEraser removes ids from the counts and from an archive.
+func (p *Process) NewEraser(a archive.Access, timing replay.Timing) *erase.Eraser {
+	return &erase.Eraser{Access: a, Compactor: p.compactor(), LogTTL: p.Timing.LogTTL, Timing: timing}
 }

@@ -38,6 +38,9 @@ func diskOptions(files vfs.FS, dir string, lock *pebble.Lock) *pebble.Options {
 		FlushDelayDeleteRange: 30 * time.Second,
 		MaxOpenFiles:          200,
 	}
+	// Purge needs both: a manifest names keys until it is replaced, and an excised table keeps its deleted bytes.
+	o.MaxManifestFileSize = 1
+	o.Experimental.EnableDeleteOnlyCompactionExcises = func() bool { return false }
 	o.TargetFileSizes[0] = 8 << 20
 	o.Levels[0].BlockSize = 32 << 10
 	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10)

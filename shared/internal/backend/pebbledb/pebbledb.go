@@ -48,7 +48,7 @@ type DB struct {
 	mu      sync.RWMutex
 	pebble  *pebble.DB // nil once closed
 	lock    *pebble.Lock
-	files   vfs.FS
+	files   *purgeable
 	dir     string
 	syncDue atomic.Bool
 
@@ -90,7 +90,7 @@ func open(files vfs.FS, dir, watermarkPath string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{lock: lock, files: files, dir: dir}
+	db := &DB{lock: lock, files: &purgeable{FS: files}, dir: dir}
 	if err := explain(dir, db.start(watermarkPath)); err != nil {
 		if !errors.Is(err, ErrDamaged) {
 			err = fmt.Errorf("open the database in %s: %w", dir, err)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -18,13 +17,29 @@ func DeletePartitions(ctx context.Context, st Store, partitions ...string) error
 }
 
 func deletePartition(ctx context.Context, st Store, partition string) error {
-	deletes, deleteCtx := errgroup.WithContext(ctx)
-	deletes.SetLimit(32)
-	for item, err := range Scan(deleteCtx, st, Range{Partition: partition, KeysOnly: true}) {
+	r := Range{Partition: partition, KeysOnly: true}
+	for {
+		page, err := st.Query(ctx, r)
 		if err != nil {
-			return cmp.Or(deletes.Wait(), err)
+			return err
 		}
-		deletes.Go(func() error { return st.Delete(deleteCtx, item.Key) })
+		keys := make([]Key, len(page.Items))
+		for i, item := range page.Items {
+			keys[i] = item.Key
+		}
+		if err := DeleteEach(ctx, st, keys); err != nil || page.Next == "" {
+			return err
+		}
+		r.Resume = page.Next
+	}
+}
+
+// DeleteEach deletes some items at a time, in no order.
+func DeleteEach(ctx context.Context, st Store, keys []Key) error {
+	deletes, ctx := errgroup.WithContext(ctx)
+	deletes.SetLimit(32)
+	for _, key := range keys {
+		deletes.Go(func() error { return st.Delete(ctx, key) })
 	}
 	return deletes.Wait()
 }

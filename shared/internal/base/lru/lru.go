@@ -90,6 +90,13 @@ func (c *Cache[K, V]) Remove(key K) {
 	c.entries.Remove(key)
 }
 
+// Clear removes every value.
+func (c *Cache[K, V]) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Purge()
+}
+
 func (c *Cache[K, V]) fits(bytes int) bool { return bytes+overhead <= c.maxBytes-c.bytes }
 
 func (c *Cache[K, V]) insert(key K, value V, bytes int) {

@@ -156,3 +156,10 @@ func (c *Cache[K, V]) Forget(key K) {
 	defer c.mu.Unlock()
 	c.slots.Remove(key)
 }
+
+// Clear forgets every key.
+func (c *Cache[K, V]) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.slots.Clear()
+}

@@ -37,6 +37,6 @@ func archivedBytes(t *testing.T, load Load) float64 {
 		records = append(records, archive.StreamRecord{Version: row.Columnar, Rows: rows})
 	}
 	var file bytes.Buffer
-	r.must(archive.WriteDelivered(&file, records))
+	r.must(archive.WriteRecords(&file, true, records))
 	return float64(file.Len()) / float64(requests*load.Batch)
 }

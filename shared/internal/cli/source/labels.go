@@ -41,7 +41,7 @@ type LabelRow struct {
 // ReadLabels reads a whole input. It chooses the columns once it has seen every row, since any of them may be blank at first.
 func ReadLabels(ctx context.Context, in Input, options Options, columns LabelColumns, warn func(string)) ([]LabelRow, error) {
 	options.Records = true
-	options.labels = true
+	options.notEvents = true
 	options.Columns[Time] = none
 	file := &labelFile{warn: warn, names: map[string]bool{}, json: jsonReader{reader: new(reader)}}
 	if err := Read(ctx, in, options, file); err != nil {

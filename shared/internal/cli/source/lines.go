@@ -9,7 +9,7 @@ import (
 
 // readLines takes each line that is not blank as an id.
 func (r *reader) readLines() error {
-	if r.Columns != [fieldCount]string{} || len(r.Dimensions) > 0 {
+	if r.namesColumns() || len(r.Dimensions) > 0 {
 		return errors.New("one id a line has no columns to name; drop the column flags, or use --format csv")
 	}
 	r.warn("reading one id a line")

@@ -63,12 +63,17 @@ type Options struct {
 	// History rejects a row whose time is blank, which would otherwise count as now.
 	History bool
 
-	// labels means that the rows are not events, so every cell is text.
-	labels bool
+	// notEvents means that the rows are labels or ids, so every cell is text.
+	notEvents bool
 }
 
 // NamesActor reports whether a column is named as the actor's.
 func (o Options) NamesActor() bool { return o.Columns[actor] != "" && o.Columns[actor] != none }
+
+// namesColumns reports whether the options are for a table, and not for a plain list.
+func (o Options) namesColumns() bool {
+	return o.Columns[Item] != "" || !o.notEvents && o.Columns != [fieldCount]string{}
+}
 
 // Validate fails if the options contradict each other.
 func (o Options) Validate() error {

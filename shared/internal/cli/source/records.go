@@ -17,7 +17,7 @@ func (t *table) putRecord(cells []string) error {
 		if name == "" || t.isReplaced(name) {
 			continue
 		}
-		if !t.generated && !t.labels {
+		if !t.generated && !t.notEvents {
 			cell = t.plainNumber(i, name, cell)
 		}
 		if err := t.putText(name, cell); err != nil {

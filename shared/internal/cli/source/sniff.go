@@ -61,7 +61,7 @@ func (r *reader) sniff(sample []byte) (shape, error) {
 	case len(bytes.Trim(sample, blanks)) == 0:
 		return shape{format: JSON}, nil
 	}
-	s, err := r.sniffTable(lines, format != "" || r.Columns != [fieldCount]string{})
+	s, err := r.sniffTable(lines, format != "" || r.namesColumns())
 	if named == "" && (!r.NoHeader || r.Columns[Item] == "") {
 		err = cmp.Or(refuseAccessLog(lines, s), err)
 	}

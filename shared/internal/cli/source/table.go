@@ -37,7 +37,7 @@ func (t *table) setHeader(header []string, intro string) (err error) {
 	t.header = slices.Clone(header)
 	t.width = len(header)
 	t.columns, err = t.findColumns(t.header)
-	if err == nil && header != nil && !t.labels {
+	if err == nil && header != nil && !t.notEvents {
 		t.warn("%s: %s", intro, t.describe(t.header, t.Records))
 	}
 	return err

@@ -17,10 +17,12 @@ type Access struct {
 	Engine Engine
 	// Keep is the age at which S3 may expire a file. Zero means never.
 	Keep time.Duration
-	// Delivered means that Firehose writes the files, and so that added ones must be as WriteDelivered writes them.
+	// Delivered means that Firehose writes the files, and so that added ones must be shaped as its are.
 	Delivered bool
 	// Flush returns when the archive holds all that is on the stream. Firehose has no flush, so on AWS it does nothing.
 	Flush func(context.Context) error
+	// Purge returns when no file of the local database holds what has been deleted or replaced. On AWS it does nothing.
+	Purge func(context.Context) error
 	Now   func() time.Time
 	// Sleep returns early, with an error, only when the context ends.
 	Sleep func(context.Context, time.Duration) error
@@ -28,10 +30,11 @@ type Access struct {
 
 // NewAccess runs on the real clock. Flush may be nil.
 func NewAccess(st store.Store, files Files, engine Engine, flush func(context.Context) error) Access {
+	nothing := func(context.Context) error { return nil }
 	if flush == nil {
-		flush = func(context.Context) error { return nil }
+		flush = nothing
 	}
-	return Access{Store: st, Files: files, Engine: engine, Flush: flush, Now: time.Now, Sleep: wait.For}
+	return Access{Store: st, Files: files, Engine: engine, Flush: flush, Purge: nothing, Now: time.Now, Sleep: wait.For}
 }
 
 // Top flushes the archive and runs a query. The engine may skip days of arrival by the daily totals, as far as they are complete.

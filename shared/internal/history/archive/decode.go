@@ -106,6 +106,11 @@ func (g *groupReader) close() {
 
 // readGroup passes a row group's rows to emit, a batch at a time. The batch is reused, and emit may change it.
 func readGroup(file *parquet.File, group parquet.RowGroup, emit func([]row.Row) error) error {
+	return walkGroup(file, group, func(g *groupReader, batch []row.Row) error { return g.emitExpanded(batch, emit) })
+}
+
+// walkGroup passes use the single values of a batch of Parquet rows. It must then read their arrays.
+func walkGroup(file *parquet.File, group parquet.RowGroup, use func(*groupReader, []row.Row) error) error {
 	var g groupReader
 	defer g.close()
 	if err := g.open(file, group); err != nil {
@@ -117,7 +122,7 @@ func readGroup(file *parquet.File, group parquet.RowGroup, emit func([]row.Row) 
 		if err := g.readScalars(batch); err != nil {
 			return err
 		}
-		if err := g.emitExpanded(batch, emit); err != nil {
+		if err := use(&g, batch); err != nil {
 			return err
 		}
 	}
@@ -150,12 +155,14 @@ func (g *groupReader) readScalars(batch []row.Row) error {
 	return nil
 }
 
-// finish clears the item of each invalid row. Firehose converts any JSON, so what another program put on the stream can be here.
+// finish zeroes the request id of each invalid row. Firehose converts any JSON, so what another program put on the stream can be here.
 func finish(rows []row.Row) []row.Row {
 	for i := range rows {
-		if r := &rows[i]; r.Finish() != nil || r.Request == (row.RequestID{}) {
-			r.Item = ""
+		if r := &rows[i]; r.Finish() != nil {
+			r.Request = row.RequestID{}
 		}
 	}
 	return rows
 }
+
+func isValid(r *row.Row) bool { return r.Request != row.RequestID{} }

@@ -16,24 +16,47 @@ type StreamRecord struct {
 	Rows    []row.Row
 }
 
-// WriteDelivered writes records as Firehose does: a Parquet row for each JSON object, compressed with gzip.
-// SQL detects duplicates by whole Parquet rows, so every copy of a record in S3 must have this shape.
-func WriteDelivered(w io.Writer, records []StreamRecord) error {
-	out := parquet.NewWriter(w, schemaOf(schema.RecordsTable, schema.RecordColumns()), parquet.Compression(&parquet.Gzip), parquet.DataPageVersion(1))
+// recordWriter writes stream records as one Parquet file, and keeps no reference to them.
+type recordWriter interface {
+	writeRecord(StreamRecord) error
+	Close() error
+}
+
+func newRecordWriter(w io.Writer, delivered bool) recordWriter {
+	if !delivered {
+		return NewEncoder(w)
+	}
+	columns := schemaOf(schema.RecordsTable, schema.RecordColumns())
+	return deliveredWriter{parquet.NewWriter(w, columns, parquet.Compression(&parquet.Gzip), parquet.DataPageVersion(1))}
+}
+
+// WriteRecords writes a file of events. A delivered one is as Firehose writes it: a Parquet row for each JSON object,
+// compressed with gzip. SQL detects duplicates by whole Parquet rows, so every copy of a record in S3 must have this shape.
+func WriteRecords(w io.Writer, delivered bool, records []StreamRecord) error {
+	out := newRecordWriter(w, delivered)
 	for _, record := range records {
-		var objects []parquet.Row
-		if record.Version == row.Columnar {
-			objects = append(objects, deliveredRow(row.ColumnsOf(record.Rows), record.Rows))
-		} else {
-			for _, r := range record.Rows {
-				objects = append(objects, deliveredRow(row.Columns{Shared: r}, nil))
-			}
-		}
-		if _, err := out.WriteRows(objects); err != nil {
+		if err := out.writeRecord(record); err != nil {
 			return err
 		}
 	}
 	return out.Close()
+}
+
+func (e *Encoder) writeRecord(record StreamRecord) error { return e.Write(record.Rows) }
+
+type deliveredWriter struct{ *parquet.Writer }
+
+func (w deliveredWriter) writeRecord(record StreamRecord) error {
+	var objects []parquet.Row
+	if record.Version == row.Columnar {
+		objects = append(objects, deliveredRow(row.ColumnsOf(record.Rows), record.Rows))
+	} else {
+		for _, r := range record.Rows {
+			objects = append(objects, deliveredRow(row.Columns{Shared: r}, nil))
+		}
+	}
+	_, err := w.WriteRows(objects)
+	return err
 }
 
 // deliveredRow has the columns of schema.RecordColumns. Rows is nil for an object of version 1.

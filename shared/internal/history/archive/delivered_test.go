@@ -19,7 +19,7 @@ import (
 func putDelivered(t *testing.T, dir archive.Dir, records ...archive.StreamRecord) {
 	t.Helper()
 	name := schema.HourFolder(start) + rand.Text() + ".parquet"
-	if err := dir.Put(t.Context(), name, func(w io.Writer) error { return archive.WriteDelivered(w, records) }); err != nil {
+	if err := dir.Put(t.Context(), name, func(w io.Writer) error { return archive.WriteRecords(w, true, records) }); err != nil {
 		t.Fatal(err)
 	}
 }

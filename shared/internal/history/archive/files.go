@@ -44,6 +44,17 @@ type Content interface {
 	io.Closer
 }
 
+// ReadAll returns a small file's bytes.
+func ReadAll(ctx context.Context, files Files, file File) ([]byte, error) {
+	content, err := files.Open(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	text := make([]byte, file.Size)
+	_, err = io.ReadFull(io.NewSectionReader(content, 0, file.Size), text)
+	return text, errors.Join(err, content.Close())
+}
+
 // Dir is Files on a local folder.
 type Dir string
 

@@ -83,7 +83,7 @@ func (x *Index) Read(ctx context.Context, s Slice, emit func([]row.Row) error) e
 	distinct := func(batch []row.Row) error {
 		kept := 0
 		for i := range batch {
-			if r := &batch[i]; r.Item != "" && r.Received >= s.From && r.Received < s.To && seen.add(r.ID) {
+			if r := &batch[i]; isValid(r) && r.Received >= s.From && r.Received < s.To && seen.add(r.ID) {
 				if kept != i {
 					batch[kept] = *r
 				}

@@ -66,7 +66,8 @@ func (r *ranking) add(key string, t tally) error {
 	if r.q.Actors {
 		count.Count = t.actors
 	}
-	if count.Count == 0 {
+	// An empty item is an erased one.
+	if count.Count == 0 || key == "" {
 		return nil
 	}
 	if r.also[key] {

@@ -5,12 +5,10 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/topk/topk/shared/internal/base/frame"
@@ -228,16 +226,12 @@ func (s Scanner) StoreDay(ctx context.Context, day time.Time, dedupe bool) error
 }
 
 func writeTotals(w io.Writer, counts *table[tally]) error {
-	out := newParquetWriter(w, schema.PartsTable, schema.DailyColumns())
+	out := newTotalsWriter(w, schema.DailyColumns())
 	err := counts.drain(func(key string, t tally) error {
 		day, rest := cutInteger(key)
 		board, rest := cutText(rest)
 		group, item := cutText(rest)
-		_, err := out.WriteRows([]parquet.Row{{
-			parquet.Int32Value(int32(day)).Level(0, 1, 0), textValue(board, 1), textValue(group, 2), textValue(item, 3),
-			integerValue(int64(min(t.weight, math.MaxInt64)), 4), integerValue(int64(min(t.returned, math.MaxInt64)), 5),
-		}})
-		return err
+		return out.add(totalKey{day: int32(day), board: board, group: group, item: item}, t)
 	})
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/backend/stream"
 	"github.com/topk/topk/shared/internal/base/wait"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/model/schema"
 )
@@ -49,6 +50,8 @@ type Writer struct {
 	source Source
 	store  store.Store
 	log    *slog.Logger
+	// Erasures, if set, gives those that the writer applies to what it reads from then on.
+	Erasures func(context.Context) (erasure.All, error)
 
 	mu      sync.Mutex
 	read    map[string]string // by shard, the last record that is in a draft
@@ -84,6 +87,13 @@ func (w *Writer) Run(ctx context.Context) error {
 
 // Flush returns when every record that is now on the stream is in a file.
 func (w *Writer) Flush(ctx context.Context) error { return w.advance(ctx, true) }
+
+// Pause calls do while no file is published and no record acknowledged.
+func (w *Writer) Pause(do func() error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return do()
+}
 
 // sweep removes the drafts that a crash left behind.
 func (w *Writer) sweep() {
@@ -137,11 +147,18 @@ func (w *Writer) drain(ctx context.Context) error {
 }
 
 func (w *Writer) add(ctx context.Context, shard string, records []stream.Delivery) error {
+	var erasures erasure.All
+	if w.Erasures != nil && len(records) > 0 {
+		var err error
+		if erasures, err = w.Erasures(ctx); err != nil {
+			return err
+		}
+	}
 	for _, record := range records {
 		if len(w.read) == 0 {
 			w.started = time.Now()
 		}
-		if err := w.convert(shard, record); err != nil {
+		if err := w.convert(shard, record, erasures); err != nil {
 			return err
 		}
 		w.read[shard] = record.Sequence
@@ -152,11 +169,14 @@ func (w *Writer) add(ctx context.Context, shard string, records []stream.Deliver
 	return nil
 }
 
-func (w *Writer) convert(shard string, record stream.Delivery) error {
+func (w *Writer) convert(shard string, record stream.Delivery, erasures erasure.All) error {
 	rows, shared, cause := row.DecodeShared(w.scratch[:0], record.Data)
 	w.scratch = rows
 	if cause != nil {
 		return w.deadLetter(shard, record, cause)
+	}
+	if erasures.Rows(rows) {
+		shared = 0
 	}
 	folder := schema.HourFolder(record.Arrived)
 	d := w.drafts[folder]

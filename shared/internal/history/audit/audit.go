@@ -14,6 +14,7 @@ import (
 	"github.com/topk/topk/shared/internal/model/window"
 	"github.com/topk/topk/shared/internal/services/reader"
 	"github.com/topk/topk/shared/internal/storage/blocklist"
+	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -48,7 +49,11 @@ type Span struct {
 
 // Run audits every board, brings the daily totals up to date and stores the report.
 // A failure of one board or day does not stop the rest, so a report may come with an error.
+// During an erasure the counts and the archive differ, so it does nothing and returns generation.ErrErasing.
 func (a Auditor) Run(ctx context.Context, span Span) (Report, error) {
+	if err := generation.CheckNotErasing(ctx, a.Store); err != nil {
+		return Report{}, err
+	}
 	last, err := Last(ctx, a.Store)
 	if err != nil {
 		return Report{}, err
@@ -72,6 +77,9 @@ func (a Auditor) Run(ctx context.Context, span Span) (Report, error) {
 		}
 		report.Boards = append(report.Boards, board)
 		report.OK = report.OK && !board.Verdict.Alarming()
+	}
+	if err := generation.CheckNotErasing(ctx, a.Store); err != nil {
+		return Report{}, err
 	}
 	report.Summary = summarize(report.Boards)
 	// Store the boards' results first, in case the daily totals use up the deadline.

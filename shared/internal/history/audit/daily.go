@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/topk/topk/shared/internal/history/archive"
 	"github.com/topk/topk/shared/internal/model/schema"
 	"github.com/topk/topk/shared/internal/model/window"
+	"github.com/topk/topk/shared/internal/storage/generation"
+	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
 // minTimePerDay is the time that must remain before the deadline to start on another day's totals.
@@ -89,7 +92,7 @@ func (a Auditor) storeDays(ctx context.Context, completeTo time.Time) (time.Time
 		if day.Add(window.Day+schema.LateSlack).After(completeTo) || limited && time.Until(deadline) < minTimePerDay {
 			return before, nil
 		}
-		if err := a.Engine.StoreDay(ctx, day, schema.AnyDedupe(a.Settings)); err != nil {
+		if err := a.storeDay(ctx, day); err != nil {
 			return before, fmt.Errorf("store the totals of %s: %w", day.Format(time.DateOnly), err)
 		}
 		state, err = archive.UpdateState(ctx, a.Store, func(s *archive.State) {
@@ -102,4 +105,27 @@ func (a Auditor) storeDays(ctx context.Context, completeTo time.Time) (time.Time
 			return before, err
 		}
 	}
+}
+
+// storeDay takes a day's totals back if an erasure has rewritten the counts meanwhile, since it may have passed the day's folder already.
+func (a Auditor) storeDay(ctx context.Context, day time.Time) error {
+	before, err := meta.Get[generation.Set](ctx, a.Store, meta.Generations)
+	if err != nil {
+		return err
+	}
+	if before.Value.Erasing() {
+		return generation.ErrErasing
+	}
+	if err := a.Engine.StoreDay(ctx, day, schema.AnyDedupe(a.Settings)); err != nil {
+		return err
+	}
+	after, err := meta.Get[generation.Set](ctx, a.Store, meta.Generations)
+	if err != nil || after.Value.Current().Revision == before.Value.Current().Revision {
+		return err
+	}
+	files, err := a.Files.List(ctx, schema.DayFolder(day))
+	for _, file := range files {
+		err = cmp.Or(err, a.Files.Delete(ctx, file.Name))
+	}
+	return cmp.Or(err, generation.ErrErasing)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/frame"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
@@ -121,6 +122,20 @@ func Last(ctx context.Context, st store.Store) (Report, error) {
 		return Report{}, nil
 	}
 	return stored.Value, err
+}
+
+// Erase takes the erased items out of the latest report's examples.
+func Erase(ctx context.Context, st store.Store, e *erasure.Erasure) error {
+	report, err := Last(ctx, st)
+	changed := false
+	for i, b := range report.Boards {
+		report.Boards[i].Examples = slices.DeleteFunc(b.Examples, func(x Broken) bool { return e.HasItem(b.Board, x.ItemID) })
+		changed = changed || len(report.Boards[i].Examples) < len(b.Examples)
+	}
+	if !changed {
+		return err
+	}
+	return report.save(ctx, st)
 }
 
 func (r Report) save(ctx context.Context, st store.Store) error {

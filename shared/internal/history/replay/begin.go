@@ -43,6 +43,8 @@ func (r *Replay) Begin(ctx context.Context, plan Plan) (job Job, resumed bool, e
 	}
 	job, err = Load(ctx, r.Store)
 	switch {
+	case set.Erasing():
+		return Job{}, false, generation.ErrErasing
 	case err == nil && !job.Phase.Ended():
 		return resume(ctx, r.Store, job, plan)
 	case err == nil && job.Phase == Dropping:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/internal/base/frame"
+	"github.com/topk/topk/shared/internal/history/steps"
 	"github.com/topk/topk/shared/internal/model/dimension"
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/internal/model/window"
@@ -21,22 +22,22 @@ import (
 // comparisons is how often unequal totals are read again, in case a batch had reached only one generation.
 const comparisons = 4
 
-func (r *Replay) finish(ctx context.Context, job Job) (Next, error) {
+func (r *Replay) finish(ctx context.Context, job Job) (steps.Next, error) {
 	set, err := generation.Load(ctx, r.Store)
 	if err != nil {
-		return Next{}, err
+		return steps.Next{}, err
 	}
 	if set.Live == job.Generation.ID {
 		job.Phase = Switched
-		return Next{}, job.save(ctx, r.Store)
+		return steps.Next{}, job.save(ctx, r.Store)
 	}
 	// Readers need whole lists at once, both in the cache and, for when that is down, in the store.
 	saved, err := progress.Saved(ctx, r.Store)
 	if err != nil || saved.Tick <= job.ReadEnd.UnixMilli() {
-		return Next{Wait: r.Timing.Poll}, err
+		return steps.Next{Wait: r.Timing.Poll}, err
 	}
 	if job.Totals, err = r.compare(ctx, set.Current(), job.Generation); err != nil {
-		return Next{}, fmt.Errorf("compare the totals: %w", err)
+		return steps.Next{}, fmt.Errorf("compare the totals: %w", err)
 	}
 	switch {
 	case slices.ContainsFunc(job.Totals, func(t Total) bool { return !t.Agree }):
@@ -45,9 +46,9 @@ func (r *Replay) finish(ctx context.Context, job Job) (Next, error) {
 		job.Phase = Ready
 	}
 	if err := job.save(ctx, r.Store); err != nil || job.Phase.Ended() {
-		return Next{}, err
+		return steps.Next{}, err
 	}
-	return Next{}, goLive(ctx, r.Store, job.Generation.ID)
+	return steps.Next{}, goLive(ctx, r.Store, job.Generation.ID)
 }
 
 // comparison reads the totals of two generations.

@@ -14,6 +14,9 @@ import (
 
 // Drop deletes the generation that is not live, finished or not, and returns its id. If it stops, run it again.
 func (r *Replay) Drop(ctx context.Context) (int, error) {
+	if err := generation.CheckNotErasing(ctx, r.Store); err != nil {
+		return 0, err
+	}
 	job, err := r.markDropping(ctx)
 	if err != nil {
 		return 0, err

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -41,6 +40,9 @@ type Unreadable struct {
 // unreadable is kept, unless discard is set. It is idempotent, even after a crash.
 func (r *Replay) Refeed(ctx context.Context, discard bool) (Refed, error) {
 	done := Refed{Unreadable: []Unreadable{}}
+	if err := generation.CheckNotErasing(ctx, r.Store); err != nil {
+		return done, err
+	}
 	files, err := r.Files.List(ctx, schema.FailedFolder)
 	if err != nil {
 		return done, err
@@ -63,13 +65,8 @@ func (r *Replay) Refeed(ctx context.Context, discard bool) (Refed, error) {
 
 // refeedFile only archives: the consumer read the same records from the stream for itself.
 func (r *Replay) refeedFile(ctx context.Context, file archive.File, discard bool, done *Refed) error {
-	content, err := r.Files.Open(ctx, file)
+	text, err := archive.ReadAll(ctx, r.Files, file)
 	if err != nil {
-		return err
-	}
-	text := make([]byte, file.Size)
-	_, err = io.ReadFull(io.NewSectionReader(content, 0, file.Size), text)
-	if err := errors.Join(err, content.Close()); err != nil {
 		return err
 	}
 	records, unreadable := failedRecords(text)
@@ -177,7 +174,7 @@ func (r *Replay) archiveRecords(ctx context.Context, records []archive.StreamRec
 			}
 		}
 		name := fmt.Sprintf("%srefed-%.16x.parquet", schema.HourFolder(hour), sum.Sum(nil))
-		if err := r.Files.Put(ctx, name, func(w io.Writer) error { return r.writeRecords(w, records) }); err != nil {
+		if err := r.Files.Put(ctx, name, func(w io.Writer) error { return archive.WriteRecords(w, r.Delivered, records) }); err != nil {
 			return err
 		}
 		if err := archive.Reopen(ctx, r.Store, hour); err != nil {
@@ -185,17 +182,4 @@ func (r *Replay) archiveRecords(ctx context.Context, records []archive.StreamRec
 		}
 	}
 	return nil
-}
-
-func (r *Replay) writeRecords(w io.Writer, records []archive.StreamRecord) error {
-	if r.Delivered {
-		return archive.WriteDelivered(w, records)
-	}
-	encoder := archive.NewEncoder(w)
-	for _, record := range records {
-		if err := encoder.Write(record.Rows); err != nil {
-			return err
-		}
-	}
-	return encoder.Close()
 }

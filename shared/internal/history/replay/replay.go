@@ -9,10 +9,9 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/history/archive"
+	"github.com/topk/topk/shared/internal/history/steps"
 	"github.com/topk/topk/shared/internal/services/consumer"
 	"github.com/topk/topk/shared/internal/services/ingest"
 	"github.com/topk/topk/shared/internal/storage/counts"
@@ -50,43 +49,19 @@ type Replay struct {
 	Timing    Timing
 }
 
-// Next is what to do before calling Advance again: nothing more, run these workers, or wait.
-type Next struct {
-	Done    bool
-	Workers []int
-	Wait    time.Duration
-}
-
 // Run takes the job to its end in this process.
-func (r *Replay) Run(ctx context.Context) error {
-	for {
-		next, err := r.Advance(ctx)
-		if err != nil || next.Done {
-			return err
-		}
-		workers, workCtx := errgroup.WithContext(ctx)
-		for _, worker := range next.Workers {
-			workers.Go(func() error { return r.Work(workCtx, worker) })
-		}
-		if err := workers.Wait(); err != nil {
-			return err
-		}
-		if err := r.Sleep(ctx, next.Wait); err != nil {
-			return err
-		}
-	}
-}
+func (r *Replay) Run(ctx context.Context) error { return steps.Run(ctx, r, r.Sleep) }
 
 // Advance does all of the job but the reading.
-func (r *Replay) Advance(ctx context.Context) (Next, error) {
+func (r *Replay) Advance(ctx context.Context) (steps.Next, error) {
 	job, err := Load(ctx, r.Store)
 	if errors.Is(err, ErrNoJob) || err == nil && job.Phase.Ended() {
-		return Next{Done: true}, nil
+		return steps.Next{Done: true}, nil
 	}
 	if err != nil {
-		return Next{}, err
+		return steps.Next{}, err
 	}
-	var next Next
+	var next steps.Next
 	switch job.Phase {
 	case Planned:
 		err = r.register(ctx, job)
@@ -100,7 +75,7 @@ func (r *Replay) Advance(ctx context.Context) (Next, error) {
 		err = fmt.Errorf("its phase %q is from a later release of topk", job.Phase)
 	}
 	if err != nil && !errors.Is(err, store.ErrConflict) {
-		return Next{}, fmt.Errorf("replay into generation %d: %w", job.Generation.ID, err)
+		return steps.Next{}, fmt.Errorf("replay into generation %d: %w", job.Generation.ID, err)
 	}
 	return next, nil
 }
@@ -108,6 +83,9 @@ func (r *Replay) Advance(ctx context.Context) (Next, error) {
 // register sets the cut by the deployment's own clock, not the operator's.
 func (r *Replay) register(ctx context.Context, job Job) error {
 	set, err := generation.Update(ctx, r.Store, func(set *generation.Set) error {
+		if set.Erasing() {
+			return generation.ErrErasing
+		}
 		if set.LastID < job.Generation.ID {
 			g := job.Generation
 			// Claims are dated to the second, so the cut must be a whole second to tell which side a claim is on.
@@ -130,10 +108,10 @@ func (r *Replay) register(ctx context.Context, job Job) error {
 
 var errDropped = errors.New("the generation has been dropped; finish that with topk replay drop")
 
-func (r *Replay) awaitArchive(ctx context.Context, job Job) (Next, error) {
+func (r *Replay) awaitArchive(ctx context.Context, job Job) (steps.Next, error) {
 	readAt, err := r.readAt(ctx, job)
 	if err != nil {
-		return Next{}, err
+		return steps.Next{}, err
 	}
 	if wait := readAt.Sub(r.Now()); wait > 0 {
 		if !readAt.Equal(job.ReadAt) {
@@ -141,17 +119,17 @@ func (r *Replay) awaitArchive(ctx context.Context, job Job) (Next, error) {
 			err = job.save(ctx, r.Store)
 		}
 		// Wake periodically, to notice a shortened wait or a drop.
-		return Next{Wait: min(wait, 30*r.Timing.Poll)}, err
+		return steps.Next{Wait: min(wait, 30*r.Timing.Poll)}, err
 	}
 	if err := r.Flush(ctx); err != nil {
-		return Next{}, err
+		return steps.Next{}, err
 	}
 	// The archive may have been empty when the job began, so its first hour is certain only now.
 	if job.FirstHour, err = r.firstHour(ctx); err != nil {
-		return Next{}, err
+		return steps.Next{}, err
 	}
 	job.Phase = Reading
-	return Next{}, job.save(ctx, r.Store)
+	return steps.Next{}, job.save(ctx, r.Store)
 }
 
 // readAt is when no more rows from before the cut can reach the archive. A keyed request that failed or was cut off
@@ -179,15 +157,15 @@ func (r *Replay) readAt(ctx context.Context, job Job) (time.Time, error) {
 	return readAt, err
 }
 
-func (r *Replay) assign(ctx context.Context, job Job) (Next, error) {
-	var next Next
+func (r *Replay) assign(ctx context.Context, job Job) (steps.Next, error) {
+	var next steps.Next
 	for worker := range job.Workers {
 		p, err := loadCursor(ctx, r.Store, job, worker)
 		switch {
 		case err != nil:
-			return Next{}, err
+			return steps.Next{}, err
 		case p.NeedsRepeats && !job.RepeatsStored:
-			return Next{}, r.storeRepeats(ctx, job)
+			return steps.Next{}, r.storeRepeats(ctx, job)
 		case p.hour(job, worker) < job.hours():
 			next.Workers = append(next.Workers, worker)
 		}
@@ -197,5 +175,5 @@ func (r *Replay) assign(ctx context.Context, job Job) (Next, error) {
 	}
 	job.Phase = Checking
 	job.ReadEnd = r.Now().UTC()
-	return Next{}, job.save(ctx, r.Store)
+	return steps.Next{}, job.save(ctx, r.Store)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/topk/topk/shared/internal/history/archive"
 	"github.com/topk/topk/shared/internal/history/archive/archivetest"
 	"github.com/topk/topk/shared/internal/history/replay"
+	"github.com/topk/topk/shared/internal/history/steps"
 	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/model/schema"
 	"github.com/topk/topk/shared/internal/test/testkit/harness"
@@ -193,7 +194,7 @@ func TestAWorkerNearItsDeadlineYieldsAndGoesOnLater(t *testing.T) {
 	_, _, err := r.Begin(t.Context(), f.plan())
 	check(t, err)
 	turns := 0
-	for next := (replay.Next{}); !next.Done; {
+	for next := (steps.Next{}); !next.Done; {
 		next, err = r.Advance(t.Context())
 		check(t, errors.Join(err, r.Sleep(t.Context(), next.Wait)))
 		for _, worker := range next.Workers {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/history/archive"
+	"github.com/topk/topk/shared/internal/history/steps"
 	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/storage/counts"
 	"github.com/topk/topk/shared/internal/storage/meta"
@@ -20,14 +21,9 @@ import (
 const (
 	// maxUncompacted entries of each lane are about two million rows, which every tick has to hold in memory.
 	maxUncompacted = 16
-	// stopTime is reserved before a deadline for finishing the current slice.
-	stopTime = 4 * time.Minute
 	// maxPause is less than the time for which a log keeps the checkpoint of an idle source.
 	maxPause = 7 * 24 * time.Hour
 )
-
-// errYield ends a worker's turn early. Advance then says what comes next.
-var errYield = errors.New("the worker's turn is over")
 
 // Work feeds one worker's share of the archive to the generation, until it is done or the context's deadline is near.
 func (r *Replay) Work(ctx context.Context, number int) error {
@@ -68,10 +64,10 @@ func (w *worker) run(ctx context.Context) (err error) {
 	for err == nil && w.hour(w.job, w.number) < w.job.hours() {
 		if err = w.readHour(ctx, catalog); err == nil {
 			w.Hours++
-			err = nearDeadline(ctx)
+			err = steps.NearDeadline(ctx)
 		}
 	}
-	if err != nil && !errors.Is(err, errYield) {
+	if err != nil && !errors.Is(err, steps.ErrYield) {
 		return err
 	}
 	return w.checkpoint(ctx)
@@ -79,13 +75,6 @@ func (w *worker) run(ctx context.Context) (err error) {
 
 func (w *worker) checkpoint(ctx context.Context) error {
 	return meta.Swap(ctx, w.Store, cursorKey(w.job.Generation, w.number), &w.cursor, &w.version)
-}
-
-func nearDeadline(ctx context.Context) error {
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < stopTime {
-		return errYield
-	}
-	return ctx.Err()
 }
 
 func (w *worker) readHour(ctx context.Context, catalog *archive.Catalog) error {
@@ -100,7 +89,7 @@ func (w *worker) readHour(ctx context.Context, catalog *archive.Catalog) error {
 	}
 	w.NeedsRepeats = !index.OnlyDedupe().Empty()
 	if w.NeedsRepeats && !w.job.RepeatsStored {
-		return errYield
+		return steps.ErrYield
 	}
 	for _, slice := range index.Slices() {
 		// A slice that was pinned before a stop need not end where one of these does.
@@ -133,7 +122,7 @@ func (w *worker) feedNext(ctx context.Context, index *archive.Index, to int64) e
 	}
 	w.From = w.To
 	w.Rows += rows
-	return nearDeadline(ctx)
+	return steps.NearDeadline(ctx)
 }
 
 // feed reads the next batch while the last is counted.

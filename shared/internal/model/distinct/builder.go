@@ -39,9 +39,13 @@ func (b *Builder) Add(item, actor string, events uint64) {
 
 // pairHash is part of the stored format. It depends on the item, so that the items' errors are independent.
 func pairHash(item, actor string) uint64 {
+	return joinHashes(xxhash.Sum64String(item), xxhash.Sum64String(actor))
+}
+
+func joinHashes(item, actor uint64) uint64 {
 	var both [16]byte
-	binary.LittleEndian.PutUint64(both[:], xxhash.Sum64String(item))
-	binary.LittleEndian.PutUint64(both[8:], xxhash.Sum64String(actor))
+	binary.LittleEndian.PutUint64(both[:], item)
+	binary.LittleEndian.PutUint64(both[8:], actor)
 	return xxhash.Sum64(both[:])
 }
 

@@ -17,6 +17,11 @@ type actorHasher struct {
 	last, lastHash string
 }
 
+// HashActor is the form in which an actor is stored under a key.
+func HashActor(key []byte, actor string) string {
+	return (&parseState{req: Request{ActorKey: key}}).hashActor(actor)
+}
+
 // hashActor returns the form in which an actor is stored, which must never change.
 func (r *parseState) hashActor(actor string) string {
 	if r.actors == nil {

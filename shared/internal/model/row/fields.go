@@ -12,6 +12,7 @@ import (
 // Row is an accepted event. Its text is valid UTF-8, and its times are epoch milliseconds.
 // The fields are in order of use by the consumer, so that counting a row reads one cache line.
 type Row struct {
+	// Item is empty once it has been erased. The row then counts in totals, and is in no list.
 	Item  string
 	Board string
 	// Actor is the keyed hash of the event's actor. Only a board that counts actors sets it.
@@ -207,8 +208,8 @@ func (r *Row) Finish() error {
 		r.Time = r.Received
 	}
 	switch {
-	case r.Item == "" || r.Board == "" || r.Received == 0:
-		return errors.New("the row lacks its item, board or time received")
+	case r.Board == "" || r.Received == 0:
+		return errors.New("the row lacks its board or time received")
 	case r.Time > r.Received:
 		return errors.New("the row's time is after its arrival")
 	}

@@ -15,7 +15,7 @@ func (r *Row) Append(b []byte) []byte {
 	b = append(base64.RawURLEncoding.AppendEncode(b, r.Request[:]), '"')
 	b = appendNumber(b, 'n', uint64(r.Position))
 	b = appendNumber(b, 'a', uint64(r.Received))
-	b = appendText(b, 'i', r.Item)
+	b, _ = jsontext.AppendQuote(append(b, `,"i":`...), r.Item) // Only invalid UTF-8 fails, and a Row has none.
 	if r.Time != r.Received {
 		b = appendNumber(b, 't', uint64(r.Time))
 	}
@@ -62,13 +62,13 @@ func (d *decoder) perRow(rows []Row) ([]Row, error) {
 }
 
 func (d *decoder) row(r *Row) error {
-	named := false
+	var seen FieldSet
 	for opener := byte('{'); d.err == nil; opener = ',' {
 		s := d.rest
 		if opener == ',' && s != "" && s[0] == '}' {
 			d.rest = s[1:]
-			if !named {
-				return errors.New("the row lacks its id")
+			if required := bitOf(KeyRequest) | bitOf(KeyItem); seen&required != required {
+				return errors.New("the row lacks its id or its item")
 			}
 			return r.Finish()
 		}
@@ -76,7 +76,7 @@ func (d *decoder) row(r *Row) error {
 			return errSyntax
 		}
 		d.rest = s[5:]
-		named = named || s[2] == KeyRequest
+		seen |= bitOf(s[2])
 		d.field(r, s[2])
 	}
 	return d.err

@@ -37,7 +37,7 @@ func (c *Columns) narrow(f *Field, rows []Row) bool {
 	if f.Text != nil {
 		shared := f.Text(&c.Shared)
 		for i := range rows {
-			if text := *f.Text(&rows[i]); text != *shared || f.NeverShared && text != "" {
+			if text := *f.Text(&rows[i]); text != *shared || f.NeverShared && text != "" || f.Key == KeyItem {
 				*shared = ""
 				return true
 			}

@@ -88,7 +88,8 @@ func (q Query) measures() string {
 		returned = wideSum("returned")
 		count = `greatest(` + gross + ` - ` + returned + `, 0)`
 	}
-	return count + ` AS n, ` + gross + ` AS gross, ` + returned + ` AS back`
+	// Erased rows have no item. They count in the totals alone.
+	return `IF(item_id IS NULL, 0, ` + count + `) AS n, ` + gross + ` AS gross, ` + returned + ` AS back`
 }
 
 // Arrivals is a span of time received: From <= received < To. A zero time is open.

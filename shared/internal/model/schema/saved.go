@@ -19,7 +19,7 @@ func SavedQueries(boards settings.Boards) []SavedQuery {
 	inRange := `FROM ` + EventsView + ` e, ask` + "\n" + asked
 	return []SavedQuery{
 		{"top-items", "The exact top 100 of a range of event time", lastWeek + `SELECT item_id, sum(weight - returned) AS total
-` + inRange + `
+` + inRange + ` AND item_id IS NOT NULL
 GROUP BY item_id
 HAVING sum(weight - returned) > 0
 ORDER BY total DESC, item_id
@@ -27,7 +27,7 @@ LIMIT 100`},
 		{"top-items-per-group", "The exact top 10 of each group", lastWeek + `SELECT * FROM (
 SELECT group_name, row_number() OVER (PARTITION BY group_name ORDER BY sum(weight - returned) DESC, item_id) AS place,
   item_id, sum(weight - returned) AS total
-` + inRange + ` AND group_name IS NOT NULL
+` + inRange + ` AND group_name IS NOT NULL AND item_id IS NOT NULL
 GROUP BY group_name, item_id
 HAVING sum(weight - returned) > 0)
 WHERE place <= 10
@@ -39,7 +39,7 @@ SELECT dimension_value, row_number() OVER (PARTITION BY dimension_value ORDER BY
   item_id, count(DISTINCT actor) AS actors
 FROM ` + EventsView + ` e CROSS JOIN ask
 CROSS JOIN UNNEST(element_at(e.dimensions, ask.dimension)) AS u (dimension_value)
-` + asked + ` AND actor IS NOT NULL AND weight > 0
+` + asked + ` AND actor IS NOT NULL AND item_id IS NOT NULL AND weight > 0
 GROUP BY dimension_value, item_id)
 WHERE place <= 10
 ORDER BY dimension_value, place`},
@@ -54,7 +54,7 @@ SELECT item_id,
   sum(IF(day >= ask.until - INTERVAL '7' DAY, total - returned, 0)) AS this_week,
   sum(IF(day < ask.until - INTERVAL '7' DAY, total - returned, 0)) AS last_week
 FROM ` + DailyView + ` d, ask
-WHERE d.board = ask.board AND day >= ask.until - INTERVAL '14' DAY AND day < ask.until
+WHERE d.board = ask.board AND day >= ask.until - INTERVAL '14' DAY AND day < ask.until AND item_id IS NOT NULL
 GROUP BY item_id)
 ORDER BY gain DESC, item_id
 LIMIT 100`},

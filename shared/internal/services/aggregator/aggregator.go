@@ -20,6 +20,7 @@ import (
 	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/internal/storage/meta"
 	"github.com/topk/topk/shared/internal/storage/progress"
+	"github.com/topk/topk/shared/internal/storage/tombstones"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -32,6 +33,7 @@ type Config struct {
 	Counts             *counts.Cache
 	Compactor          counts.Compactor
 	Blocklists         *blocklist.Lists
+	Tombstones         *tombstones.Cache
 	Trigger            *alerts.Trigger
 	Metrics            metrics.Recorder
 	Logger             *slog.Logger
@@ -116,8 +118,7 @@ func (a *Aggregator) retain(set generation.Set) {
 	a.Counts.Retain(set)
 	a.lanes.Retain(set)
 	maps.DeleteFunc(a.lists, func(_ listKey, list *precomputed) bool {
-		_, kept := set.Find(list.generation)
-		return !kept
+		return !set.Has(list.generation, list.revision)
 	})
 }
 

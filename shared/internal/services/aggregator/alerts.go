@@ -26,6 +26,7 @@ func (t *tick) checkAlert(ctx context.Context, name string, live *view) error {
 	if err != nil {
 		return err
 	}
+	blocked = blocked.With(t.erasing, subject.Board)
 	watched, err := t.measure(ctx, live, blocked, subject)
 	if err != nil {
 		return err

@@ -24,9 +24,9 @@ type listKey struct {
 
 // precomputed is a published list, or one that an alert watches. A lane's part is computed again only when its inputs have changed.
 type precomputed struct {
-	generation int
-	key        store.Key
-	plan       engine.Plan
+	generation, revision int
+	key                  store.Key
+	plan                 engine.Plan
 	// lanes are those that hold the series, from firstLane on. Each keeps up to length candidates.
 	lanes             []laneList
 	firstLane, length int
@@ -59,7 +59,7 @@ func (t *tick) measure(ctx context.Context, v *view, blocked *blocklist.Set, sub
 		lanes = plan.Lanes(v.lanes)
 		key := listKey{v.ID, subject}
 		if t.lists[key] == nil {
-			t.lists[key] = &precomputed{generation: v.ID, key: lists.Key(v.Generation, subject, board), lanes: make([]laneList, len(lanes)), firstLane: plan.FirstLane(v.Lanes)}
+			t.lists[key] = &precomputed{generation: v.ID, revision: v.Revision, key: lists.Key(v.Generation, subject, board), lanes: make([]laneList, len(lanes)), firstLane: plan.FirstLane(v.Lanes)}
 		}
 		group[i] = t.lists[key]
 		group[i].plan = plan

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/internal/base/metrics"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/internal/storage/lists"
@@ -19,6 +20,8 @@ type tick struct {
 	live     int
 	changes  generation.Changes
 	save     bool
+	// erasing is the unfinished erasure, or nil.
+	erasing *erasure.Erasure
 	// started is by this instance's clock, which may differ from the schedule's.
 	started time.Time
 	// at is the time that labels the tick's lists, and clock the time that their windows end at.
@@ -45,8 +48,12 @@ func (a *Aggregator) TickSlice(ctx context.Context, slice generation.Slice, due 
 	if err != nil {
 		return err
 	}
+	erasures, err := a.Tombstones.Of(ctx, set)
+	if err != nil {
+		return err
+	}
 	t := &tick{
-		Aggregator: a, live: set.Live, changes: set.Changes, previous: a.progress,
+		Aggregator: a, live: set.Live, erasing: erasures.Unfinished(), changes: set.Changes, previous: a.progress,
 		exchange: lists.Exchange{Cache: a.Cache, Slice: slice, Tick: due.UnixMilli(), Interval: a.Interval.Milliseconds()},
 	}
 	// The tick is dated before its reads, or a run that hung would replace newer lists with its old ones.

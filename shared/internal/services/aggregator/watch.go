@@ -21,6 +21,7 @@ func (t *tick) watch(ctx context.Context, v *view, board string, tops []*precomp
 			continue
 		}
 		ids := leaders(tops, number, g.Budget(series.Items, window.Seconds).Head/2)
+		ids = slices.DeleteFunc(ids, func(id string) bool { return id == "" || t.erasing.HasItem(board, id) })
 		t.mu.Lock()
 		state := t.lane(g, number)
 		state.watched[board] = ids

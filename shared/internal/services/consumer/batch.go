@@ -66,8 +66,7 @@ func (b *batch) release() {
 	}
 }
 
-// open decodes the first deliveries, until they fill a batch. It stores the unreadable ones as dead letters,
-// and voids the rows of repeated event ids.
+// open decodes the first deliveries, until they fill a batch. It stores the unreadable ones as dead letters.
 func (c *Consumer) open(ctx context.Context, shard string, deliveries []stream.Delivery) (*batch, error) {
 	b := &batch{shard: shard, records: make([]record, 0, len(deliveries))}
 	for _, d := range deliveries {
@@ -91,7 +90,7 @@ func (c *Consumer) open(ctx context.Context, shard string, deliveries []stream.D
 		}
 		b.records = append(b.records, r)
 	}
-	return b, c.claim(ctx, b)
+	return b, nil
 }
 
 // decode refuses a record past the limits, which could block its shard.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,9 +14,11 @@ import (
 	"github.com/topk/topk/shared/internal/backend/stream"
 	"github.com/topk/topk/shared/internal/base/metrics"
 	"github.com/topk/topk/shared/internal/model/boards"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/storage/counts"
 	"github.com/topk/topk/shared/internal/storage/generation"
+	"github.com/topk/topk/shared/internal/storage/tombstones"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -37,7 +40,10 @@ type Config struct {
 // Consumer is safe for concurrent use, and any number of them may work on the same shard at once.
 type Consumer struct {
 	Config
-	groups  *counts.Groups
+	groups     *counts.Groups
+	tombstones *tombstones.Cache
+	// erasing is the unfinished erasure that the last batch saw, if any.
+	erasing atomic.Pointer[erasure.Erasure]
 	writers generation.LaneMap[writer]
 	// amounts holds the boards whose weights are amounts.
 	amounts map[string]bool
@@ -51,7 +57,7 @@ func New(c Config) *Consumer {
 			amounts[name] = true
 		}
 	}
-	return &Consumer{Config: c, groups: counts.NewGroups(c.Store), amounts: amounts}
+	return &Consumer{Config: c, groups: counts.NewGroups(c.Store), tombstones: tombstones.NewCache(c.Store, c.Now), amounts: amounts}
 }
 
 // Consume counts a batch from one shard in every generation. After an error, deliver from the batch's
@@ -63,10 +69,22 @@ func (c *Consumer) Consume(ctx context.Context, shard string, deliveries []strea
 		return err
 	}
 	defer c.writers.Retain(set)
+	erasures, err := c.tombstones.Of(ctx, set)
+	if err != nil {
+		return err
+	}
+	c.erasing.Store(erasures.Unfinished())
 	for len(deliveries) > 0 {
 		b, err := c.open(ctx, shard, deliveries)
 		if err != nil {
 			return err
+		}
+		// Event ids are claimed as they were sent, so that a repeat finds a claim from before an erasure.
+		if err := c.claim(ctx, b, erasures); err != nil {
+			return err
+		}
+		for _, r := range b.records {
+			erasures.Rows(r.rows)
 		}
 		var errs []error
 		for _, g := range set.All {

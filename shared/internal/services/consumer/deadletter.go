@@ -9,6 +9,7 @@ import (
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/backend/stream"
 	"github.com/topk/topk/shared/internal/base/metrics"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
@@ -30,14 +31,45 @@ func (s DeadLetter) key(piece int) meta.Key {
 }
 
 func (c *Consumer) deadLetter(ctx context.Context, shard string, d stream.Delivery, reason error) error {
-	s := DeadLetter{Shard: shard, Sequence: d.Sequence, Arrived: d.Arrived.UTC(), Reason: reason.Error(), Pieces: len(d.Data)/pieceBytes + 1}
+	s := DeadLetter{Shard: shard, Sequence: d.Sequence, Arrived: d.Arrived.UTC(), Reason: reason.Error(), Data: d.Data}
+	if err := s.save(ctx, c.Store); err != nil {
+		return err
+	}
+	c.Metrics.Record(metrics.DeadLetters, 1)
+	return nil
+}
+
+// save keeps at least as many pieces as the record had, so that it overwrites them all.
+func (s DeadLetter) save(ctx context.Context, st store.Store) error {
+	data := s.Data
+	s.Pieces = max(s.Pieces, len(data)/pieceBytes+1)
 	for piece := range s.Pieces {
-		s.Data = d.Data[piece*pieceBytes : min((piece+1)*pieceBytes, len(d.Data))]
-		if err := meta.Put(ctx, c.Store, s.key(piece).Item(s), store.Always()); err != nil {
+		s.Data = data[min(piece*pieceBytes, len(data)):min((piece+1)*pieceBytes, len(data))]
+		if err := meta.Put(ctx, st, s.key(piece).Item(s), store.Always()); err != nil {
 			return err
 		}
 	}
-	c.Metrics.Record(metrics.DeadLetters, 1)
+	return nil
+}
+
+// EraseDeadLetters erases the rows of those that can be read. It discards any other that mentions an erased id.
+func EraseDeadLetters(ctx context.Context, st store.Store, e *erasure.Erasure) error {
+	for letter, err := range DeadLetters(ctx, st) {
+		if err != nil {
+			return err
+		}
+		var changed bool
+		letter.Data, changed = e.Record(letter.Data)
+		switch {
+		case changed && letter.Data == nil:
+			err = letter.Discard(ctx, st)
+		case changed:
+			err = letter.save(ctx, st)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -135,5 +135,9 @@ func (w *writer) overOneBudget(first, second *counts.Part) bool {
 // watched only tightens the bounds, so counting goes on without it when the read fails.
 func (w *writer) watched(ctx context.Context, board string) []string {
 	load := func(ctx context.Context, _ memo.Result[[]string]) ([]string, error) { return w.log.Watched(ctx, board) }
-	return w.watchedIDs.Get(ctx, board, load).Value
+	ids := w.watchedIDs.Get(ctx, board, load).Value
+	if e := w.consumer.erasing.Load(); e != nil {
+		return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return e.HasItem(board, id) })
+	}
+	return ids
 }

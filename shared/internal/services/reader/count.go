@@ -18,6 +18,10 @@ import (
 
 // Count returns one item's count, whether or not it is listed or blocked.
 func (r *Reader) Count(ctx context.Context, q query.Query) (client.Count, error) {
+	erasing, err := r.erasing(ctx, q.Subject)
+	if err != nil {
+		return client.Count{}, err
+	}
 	got := r.tallies.Get(ctx, q.Subject, func(ctx context.Context, last memo.Result[client.Count]) (c client.Count, err error) {
 		err = r.run(ctx, q.Subject, func(j job) error {
 			c, err = r.count(ctx, j)
@@ -30,6 +34,9 @@ func (r *Reader) Count(ctx context.Context, q query.Query) (client.Count, error)
 	}
 	c := got.Value
 	c.Stale = c.Stale || got.Err != nil
+	if erasing.HasItem(q.Board, q.ItemID) {
+		return client.Count{Answer: c.Answer, ItemID: q.ItemID, Estimate: estimateOf(c.Answer, rank.Candidate{})}, nil
+	}
 	c.Label = r.labelsFor(ctx, q, &c.Answer, []string{q.ItemID})[q.ItemID]
 	return c, nil
 }
@@ -67,10 +74,15 @@ func (r *Reader) CountEach(ctx context.Context, q query.Query) (client.CountList
 	if err != nil {
 		return client.CountList{}, err
 	}
+	erasing, err := r.erasing(ctx, q.Subject)
+	if err != nil {
+		return client.CountList{}, err
+	}
+	ids := slices.DeleteFunc(slices.Clone(q.ItemIDs), func(id string) bool { return erasing.HasItem(q.Board, id) })
 	var out client.CountList
 	var items map[string]rank.Candidate
 	err = r.run(ctx, q.Subject, func(j job) (err error) {
-		out.Answer, items, err = r.probe(ctx, j, q.ItemIDs)
+		out.Answer, items, err = r.probe(ctx, j, ids)
 		return err
 	})
 	if err != nil {
@@ -81,7 +93,7 @@ func (r *Reader) CountEach(ctx context.Context, q query.Query) (client.CountList
 	for i, c := range top.list.Items {
 		ranks[c.ID] = new(i + 1)
 	}
-	labels := r.labelsFor(ctx, q, &out.Answer, q.ItemIDs)
+	labels := r.labelsFor(ctx, q, &out.Answer, ids)
 	out.Items = make([]client.ItemCount, len(q.ItemIDs))
 	for i, id := range q.ItemIDs {
 		item := items[id]

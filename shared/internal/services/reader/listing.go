@@ -7,6 +7,7 @@ import (
 
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/model/dimension"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/model/rank"
 	"github.com/topk/topk/shared/internal/model/trend"
@@ -31,26 +32,40 @@ type Listing struct {
 
 type ranked struct {
 	rank.Ranking
-	blocked *blocklist.Set
+	hidden  hidden
 	version uint64
 }
 
-var (
-	versions    atomic.Uint64
-	noneBlocked = &blocklist.Set{}
-)
+var versions atomic.Uint64
 
-func (l *listed) ranking(blocked *blocklist.Set, exclude []string) *ranked {
-	if len(exclude) > 0 || l.transient {
-		excluded := make(map[string]bool, len(exclude))
-		for _, id := range exclude {
+// hidden is what a board's lists leave out. Equal values hide the same.
+type hidden struct {
+	// blocked is nil for a list of groups.
+	blocked *blocklist.Set
+	erasing *erasure.Erasure
+}
+
+func (h hidden) in(s query.Subject) func(id string) bool {
+	if h.blocked == nil {
+		return func(key string) bool {
+			return h.erasing.HasSegment(s.Board, dimension.Segment{Combination: s.Dimension, Key: key})
+		}
+	}
+	return h.blocked.With(h.erasing, s.Board).Has
+}
+
+func (l *listed) ranking(h hidden, q query.Query) *ranked {
+	if len(q.Exclude) > 0 || l.transient {
+		excluded := make(map[string]bool, len(q.Exclude))
+		for _, id := range q.Exclude {
 			excluded[id] = true
 		}
-		return &ranked{Ranking: l.Rank(func(id string) bool { return excluded[id] || blocked.Has(id) })}
+		isHidden := h.in(q.Subject)
+		return &ranked{Ranking: l.Rank(func(id string) bool { return excluded[id] || isHidden(id) })}
 	}
 	held := l.ranked.Load()
-	if held == nil || held.blocked != blocked {
-		held = &ranked{l.Rank(blocked.Has), blocked, versions.Add(1)}
+	if held == nil || held.hidden != h {
+		held = &ranked{l.Rank(h.in(q.Subject)), h, versions.Add(1)}
 		l.ranked.Store(held)
 	}
 	return held
@@ -58,15 +73,19 @@ func (l *listed) ranking(blocked *blocklist.Set, exclude []string) *ranked {
 
 // List returns a top, trending or groups list.
 func (r *Reader) List(ctx context.Context, q query.Query) (Listing, error) {
+	erasing, err := r.erasing(ctx, q.Subject)
+	if err != nil {
+		return Listing{}, err
+	}
+	h := hidden{erasing: erasing}
 	l, stale, err := r.list(ctx, q)
-	blocked := noneBlocked
 	if err == nil && q.Kind != query.Groups {
-		blocked, err = r.Blocklists.Of(ctx, q.Board)
+		h.blocked, err = r.Blocklists.Of(ctx, q.Board)
 	}
 	if err != nil {
 		return Listing{}, err
 	}
-	ranking := l.ranking(blocked, q.Exclude)
+	ranking := l.ranking(h, q)
 	return Listing{
 		Answer: NewAnswer(q.Subject, r.Settings.Boards[q.Board], *l.Result, stale), Version: ranking.version,
 		header: l.Header, list: ranking.First(q.K), trend: q.Trend, dimension: q.Dimension,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/internal/storage/labels"
 	"github.com/topk/topk/shared/internal/storage/progress"
+	"github.com/topk/topk/shared/internal/storage/tombstones"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -42,6 +44,7 @@ type Config struct {
 	Counts     *counts.Cache
 	Blocklists *blocklist.Lists
 	Labels     *labels.Labels
+	Tombstones *tombstones.Cache
 	Generation func(context.Context) (generation.Set, error)
 	Metrics    metrics.Recorder
 	Logger     *slog.Logger
@@ -68,6 +71,8 @@ type Reader struct {
 	status    *memo.Cache[struct{}, fullStatus]
 	computing *semaphore.Weighted
 	visitors  visitors
+	// revision is that of the live generation when the results above were last cleared.
+	revision atomic.Int64
 }
 
 // New does no I/O.

@@ -97,6 +97,9 @@ func (r *Reader) readStatus(ctx context.Context) (client.Status, error) {
 	if pending := g.Pending(r.Settings); len(pending) > 0 {
 		s.Warnings = append(s.Warnings, "These settings are not in force until you run topk replay: "+strings.Join(pending, ", ")+".")
 	}
+	if set.Erasing() {
+		s.Warnings = append(s.Warnings, "An erasure is unfinished, and audits wait for it. Run topk erase to follow it, or to resume it.")
+	}
 	audit, auditErr := meta.Get[json.RawMessage](ctx, r.Store, meta.LastAudit)
 	s.LastAudit = audit.Value
 	var boardsErr, alertsErr error

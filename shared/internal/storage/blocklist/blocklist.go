@@ -10,6 +10,7 @@ import (
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/fault"
 	"github.com/topk/topk/shared/internal/base/memo"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
@@ -17,12 +18,25 @@ import (
 const maxItems = 10_000
 
 // Set is a board's hidden items, with when each was hidden. It never changes once read.
-type Set struct{ Since map[string]time.Time }
+type Set struct {
+	Since map[string]time.Time
 
-// Has reports whether an item is hidden.
+	erasure *erasure.Erasure
+	board   string
+}
+
+// With also hides a board's items that an erasure has yet to remove. The erasure may be nil.
+func (s *Set) With(e *erasure.Erasure, board string) *Set {
+	if !e.Covers(board) {
+		return s
+	}
+	return &Set{Since: s.Since, erasure: e, board: board}
+}
+
+// Has reports whether an item is hidden. The empty id holds the counts of erased items, and always is.
 func (s *Set) Has(id string) bool {
 	_, hidden := s.Since[id]
-	return hidden
+	return hidden || id == "" || s.erasure.HasItem(s.board, id)
 }
 
 // Lists reads and changes every board's blocklist. It is safe for concurrent use.
@@ -73,6 +87,20 @@ func (l *Lists) Block(ctx context.Context, board, id string) error {
 	defer l.sets.Forget(board)
 	blocked := entry{ItemID: id, Since: l.now().UTC().Truncate(time.Second)}
 	return meta.TryPut(ctx, l.store, key(board, id).Item(blocked), store.IfAbsent())
+}
+
+// Erase removes a board's erased items from its list.
+func Erase(ctx context.Context, st store.Store, e *erasure.Erasure, board string) error {
+	var erased []store.Key
+	for stored, err := range meta.Scan[entry](ctx, st, meta.Blocklist(board), "") {
+		if err != nil {
+			return err
+		}
+		if e.HasItem(board, stored.Value.ItemID) {
+			erased = append(erased, stored.Item.Key)
+		}
+	}
+	return store.DeleteEach(ctx, st, erased)
 }
 
 // Unblock shows an item again, whether or not it was hidden.

@@ -62,7 +62,10 @@ func (l Lane) tryAdd(ctx context.Context, id bucketID, lastEntry uint64, deltas 
 			fresh[d.series.Key] = append(fresh[d.series.Key], d.summary)
 		}
 	}
-	if len(fresh) == 0 {
+	if c.erasure != nil && old.lastEntry >= lastEntry {
+		return errOvertaken
+	}
+	if c.erasure == nil && len(fresh) == 0 {
 		// An earlier attempt may have stopped between its write and its sweep.
 		return l.sweep(ctx, id, old, old.newestStripes())
 	}
@@ -105,9 +108,11 @@ func (c combiner) absorb(inline page, fresh map[string][]series.Summary) (page, 
 // place decides where the newest cells go, and writes the pages that this takes.
 func (l Lane) place(ctx context.Context, id bucketID, m *manifest, newest page, c combiner) (*manifest, error) {
 	keep, size := len(m.segments), newest.bytes()
-	if c.whole && keep == 0 || !c.whole && size <= inlineBytes {
-		m.inline = newest
-		return m, nil
+	rewrite := c.whole || c.erasure != nil
+	if (keep == 0 || !rewrite) && (c.whole || size <= inlineBytes) {
+		var err error
+		m.inline.cells, _, err = eraseCells(c.erasure, id.Family, newest.cells)
+		return m, err
 	}
 	merged, mayBeLarge := size, false
 	for i, newer := len(m.segments)-1, size; i >= 0; i-- {
@@ -117,7 +122,7 @@ func (l Lane) place(ctx context.Context, id bucketID, m *manifest, newest page, 
 			mayBeLarge = mayBeLarge || c.claimLargeMerge()
 			due = mayBeLarge
 		}
-		if due || c.whole {
+		if due || rewrite {
 			keep = i
 			merged = total
 		}
@@ -134,14 +139,18 @@ func (l Lane) place(ctx context.Context, id bucketID, m *manifest, newest page, 
 			return nil
 		}
 	}
-	if err := l.mergeRuns(ctx, id, m.segments[keep:], newest, c, emit); err != nil {
+	err := l.mergeRuns(ctx, id, m.segments[keep:], newest, c, func(cells []cell) error {
+		cells, _, err := eraseCells(c.erasure, id.Family, cells)
+		return cmp.Or(err, emit(cells))
+	})
+	if err != nil {
 		return nil, err
 	}
 	m.segments = slices.Clip(m.segments[:keep])
 	if c.whole {
 		return m, nil
 	}
-	err := w.flush(ctx)
+	err = w.flush(ctx)
 	m.segments = append(m.segments, w.segment)
 	return m, err
 }

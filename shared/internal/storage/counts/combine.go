@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/sketch"
 )
@@ -20,6 +21,8 @@ type policy struct {
 	watched []string
 	// largeMerge is set once a bucket has taken the turn for one. Nil means that none has to wait.
 	largeMerge *atomic.Bool
+	// erasure, if set, has the whole bucket rewritten without its ids.
+	erasure *erasure.Erasure
 }
 
 func (p policy) claimLargeMerge() bool { return p.largeMerge == nil || !p.largeMerge.Swap(true) }

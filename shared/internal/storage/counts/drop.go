@@ -3,6 +3,7 @@ package counts
 import (
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 
@@ -83,29 +84,43 @@ func Drop(ctx context.Context, st store.Store, g generation.Generation) error {
 	return store.DeletePartitions(ctx, st, partitions...)
 }
 
+// families yields the buckets of a board's combination, with no start.
+func families(board string, c dimension.Combination) iter.Seq[bucketID] {
+	return func(yield func(bucketID) bool) {
+		for kind := range series.Kinds {
+			for tier := range window.Tier(window.Tiers) {
+				if (c == "" || kind.Scope != series.Whole) && !yield(bucketID{series.Family{Board: board, Combination: c, Kind: kind}, window.Bucket{Tier: tier}}) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // bucketPartitions lists pages before the manifests that name them.
 func (l Lane) bucketPartitions(ctx context.Context, board string, c dimension.Combination) ([]string, error) {
 	var partitions []string
-	for kind := range series.Kinds {
-		if c != "" && kind.Scope == series.Whole {
-			continue
-		}
-		for tier := range window.Tier(window.Tiers) {
-			manifests := l.manifestsOf(series.Family{Board: board, Combination: c, Kind: kind}, tier).Name
-			for item, err := range store.Scan(ctx, l.store, store.Range{Partition: manifests}) {
-				if err != nil {
-					return nil, err
-				}
-				stripes := maxStripes
-				if m, err := decodeManifest(item.Value); err == nil {
-					stripes = mostStripes(m.segments)
-				}
-				for stripe := range stripes {
-					partitions = append(partitions, meta.Pages(item.Key, stripe).Name)
-				}
+	for id := range families(board, c) {
+		manifests := l.manifestsOf(id.Family, id.Tier).Name
+		for item, err := range store.Scan(ctx, l.store, store.Range{Partition: manifests}) {
+			if err != nil {
+				return nil, err
 			}
-			partitions = append(partitions, manifests)
+			partitions = append(partitions, pagePartitions(item)...)
 		}
+		partitions = append(partitions, manifests)
 	}
 	return partitions, nil
+}
+
+// pagePartitions takes a damaged manifest to have every stripe.
+func pagePartitions(stored store.Item) (partitions []string) {
+	stripes := maxStripes
+	if m, err := decodeManifest(stored.Value); err == nil {
+		stripes = mostStripes(m.segments)
+	}
+	for stripe := range stripes {
+		partitions = append(partitions, meta.Pages(stored.Key, stripe).Name)
+	}
+	return partitions
 }

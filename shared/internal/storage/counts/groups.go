@@ -9,6 +9,7 @@ import (
 
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/model/dimension"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
@@ -28,6 +29,8 @@ type Groups struct {
 type groupNames struct {
 	mu    sync.Mutex
 	known map[string]bool
+	// count includes the erased names, each of which keeps its place in the list.
+	count, revision int
 	// read is when Known last looked for new names.
 	read time.Time
 }
@@ -43,13 +46,19 @@ func (n Names) partition(g generation.Generation) meta.Partition {
 }
 
 // lock returns the cached names, which the caller unlocks.
-func (r *Groups) lock(partition meta.Partition) *groupNames {
+func (r *Groups) lock(partition meta.Partition, revision int) *groupNames {
 	cached, found := r.boards.Load(partition)
 	if !found {
 		cached, _ = r.boards.LoadOrStore(partition, &groupNames{known: map[string]bool{}})
 	}
 	n := cached.(*groupNames)
 	n.mu.Lock()
+	if revision > n.revision {
+		clear(n.known)
+		n.count = 0
+		n.revision = revision
+		n.read = time.Time{}
+	}
 	return n
 }
 
@@ -57,12 +66,12 @@ func (r *Groups) lock(partition meta.Partition) *groupNames {
 func NewGroups(st store.Store) *Groups { return &Groups{store: st} }
 
 // nextSortKey is the number of names so far. An item's version is the number with its own.
-func (n *groupNames) nextSortKey() string { return fmt.Sprintf("%08d", len(n.known)) }
+func (n *groupNames) nextSortKey() string { return fmt.Sprintf("%08d", n.count) }
 
 // Admit registers distinct groups, in order, while the board has fewer than limit. It returns those left out.
 func (r *Groups) Admit(ctx context.Context, g generation.Generation, names Names, groups []string, limit int) ([]string, error) {
 	partition := names.partition(g)
-	n := r.lock(partition)
+	n := r.lock(partition, g.Revision)
 	defer n.mu.Unlock()
 	missing := slices.Clone(groups)
 	for {
@@ -74,12 +83,12 @@ func (r *Groups) Admit(ctx context.Context, g generation.Generation, names Names
 			return nil, err
 		}
 		missing = n.unknown(missing)
-		admitted := min(limit-len(n.known), len(missing), namesPerItem)
+		admitted := min(limit-n.count, len(missing), namesPerItem)
 		if admitted <= 0 {
 			return missing, nil
 		}
 		item := partition.At(n.nextSortKey()).Item(missing[:admitted])
-		item.Version = uint64(len(n.known) + admitted)
+		item.Version = uint64(n.count + admitted)
 		if err := meta.TryPut(ctx, r.store, item, store.IfAbsent()); err != nil {
 			return nil, err
 		}
@@ -98,6 +107,7 @@ func (n *groupNames) readNew(ctx context.Context, st store.Store, partition meta
 		for _, group := range stored.Value {
 			n.known[group] = true
 		}
+		n.count += len(stored.Value)
 	}
 	return nil
 }
@@ -106,7 +116,7 @@ func (n *groupNames) readNew(ctx context.Context, st store.Store, partition meta
 // names unless it has done so within maxAge.
 func (r *Groups) Known(ctx context.Context, g generation.Generation, names Names, group string, now time.Time, maxAge time.Duration) (known bool, count int, err error) {
 	partition := names.partition(g)
-	n := r.lock(partition)
+	n := r.lock(partition, g.Revision)
 	defer n.mu.Unlock()
 	if !n.known[group] && now.Sub(n.read).Abs() >= maxAge {
 		if err := n.readNew(ctx, r.store, partition); err != nil {
@@ -114,7 +124,7 @@ func (r *Groups) Known(ctx context.Context, g generation.Generation, names Names
 		}
 		n.read = now
 	}
-	return n.known[group], len(n.known), nil
+	return n.known[group], n.count, nil
 }
 
 // Count is how many groups a board has. It reads one item.
@@ -127,4 +137,44 @@ func (r *Groups) Count(ctx context.Context, g generation.Generation, names Names
 		return 0, nil
 	}
 	return int(last.Items[0].Version), nil
+}
+
+// EraseGroups blanks the erased names in a generation's lists.
+func EraseGroups(ctx context.Context, st store.Store, g generation.Generation, e *erasure.Erasure) error {
+	found, err := findBoards(ctx, st, g)
+	if err != nil {
+		return err
+	}
+	for board, combinations := range found {
+		for _, c := range combinations {
+			isErased := func(key string) bool {
+				return key != "" && e.HasSegment(board, dimension.Segment{Combination: c, Key: key})
+			}
+			if err := blankNames(ctx, st, Names{board, c}.partition(g), isErased); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func blankNames(ctx context.Context, st store.Store, partition meta.Partition, isErased func(string) bool) error {
+	for stored, err := range meta.Scan[[]string](ctx, st, partition, "") {
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(stored.Value, isErased) {
+			continue
+		}
+		for i, name := range stored.Value {
+			if isErased(name) {
+				stored.Value[i] = ""
+			}
+		}
+		stored.Item.Value = partition.Format.SealJSON(stored.Value)
+		if err := meta.Put(ctx, st, stored.Item, store.Always()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

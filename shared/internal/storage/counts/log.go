@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/topk/topk/shared/internal/backend/store"
@@ -51,6 +52,22 @@ func (l Lane) entries(ctx context.Context, r store.Range, detail Detail) iter.Se
 			}
 		}
 	}
+}
+
+// End is the position after the last entry, which may have been compacted and deleted.
+func (l Lane) End(ctx context.Context) (end Position, err error) {
+	for e, err := range l.Backwards(ctx, math.MaxUint64) {
+		if err != nil {
+			return end, err
+		}
+		end = e.Position
+		break
+	}
+	cursor, err := l.Cursor(ctx)
+	if cursor.Entry > end.Entry {
+		end = cursor.Position
+	}
+	return end, err
 }
 
 // Backlogged reports whether the log has more than the given number of entries past the cursor.

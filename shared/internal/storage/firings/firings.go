@@ -6,6 +6,8 @@ package firings
 
 import (
 	"context"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -13,6 +15,9 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/internal/backend/store"
+	"github.com/topk/topk/shared/internal/base/frame"
+	"github.com/topk/topk/shared/internal/model/dimension"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
@@ -147,6 +152,48 @@ func Get(ctx context.Context, st store.Store, number uint64) (Firing, error) {
 // It returns store.ErrConflict if another writer came first, or if a response was lost. Either way, read again.
 func (f *Firing) Save(ctx context.Context, st store.Store) error {
 	return meta.Swap(ctx, st, key(f.Number), f, &f.version)
+}
+
+// erasedText stands in a message for an erased item, group or value.
+const erasedText = "(erased)"
+
+// Erase removes the erased ids from every entry. A message that is still pending goes out without them.
+func Erase(ctx context.Context, st store.Store, e *erasure.Erasure) error {
+	for f, err := range After(ctx, st, 0) {
+		for err == nil && f.erase(e) {
+			if err = f.Save(ctx, st); errors.Is(err, store.ErrConflict) {
+				f, err = Get(ctx, st, f.Number)
+			}
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, frame.ErrCorrupt) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Firing) erase(e *erasure.Erasure) (changed bool) {
+	replace := func(text string, erased bool) string {
+		if !erased || text == erasedText {
+			return text
+		}
+		changed = true
+		return erasedText
+	}
+	f.Group = replace(f.Group, e.HasValue(f.Board, erasure.Value{Name: dimension.Group, Value: f.Group}))
+	for name, value := range f.Dimensions {
+		f.Dimensions[name] = replace(value, e.HasValue(f.Board, erasure.Value{Name: name, Value: value}))
+	}
+	for i, item := range f.Items {
+		f.Items[i].ItemID = replace(item.ItemID, e.HasItem(f.Board, item.ItemID))
+	}
+	for hash := range slices.Chunk(f.Hashes, 8) {
+		if len(hash) == 8 && e.HasItemSum(f.Board, binary.LittleEndian.Uint64(hash)) {
+			clear(hash)
+			changed = true
+		}
+	}
+	return changed
 }
 
 // Delete removes an entry. The newest must stay, since it holds the log's place.

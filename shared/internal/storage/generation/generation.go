@@ -21,6 +21,8 @@ type Generation struct {
 	Tiers [window.Tiers]Tier `json:"tiers"`
 	// Cut is the cutover time, in epoch milliseconds. Consumers count the rows received from then on, and replay the earlier ones.
 	Cut int64 `json:"cut"`
+	// Revision rises when an erasure has rewritten the counts, so that processes drop what they have cached.
+	Revision int `json:"revision,omitempty"`
 }
 
 // Tier is the size limit and lifetime of one tier's buckets.

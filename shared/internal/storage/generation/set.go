@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/topk/topk/shared/internal/backend/store"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/storage/meta"
 	"github.com/topk/topk/shared/settings"
 )
@@ -22,6 +23,29 @@ type Set struct {
 	ColumnarFrom int64 `json:"columnar_from,omitempty"`
 	// Changes hold for every generation, since the archive keeps rows as the rules of their time made them.
 	Changes Changes `json:"changes,omitempty"`
+	// Erasures are the recent ones, oldest first.
+	Erasures []erasure.State `json:"erasures,omitempty"`
+}
+
+// ErrErasing puts off work that would read the archive, or change the generations, during an erasure.
+var ErrErasing = errors.New("an erasure is unfinished; run topk erase to follow it, or to resume it, and then try again")
+
+// Erasing reports whether an erasure is unfinished.
+func (s Set) Erasing() bool { return len(s.Erasures) > 0 && !s.Erasures[len(s.Erasures)-1].Done() }
+
+// CheckNotErasing may return ErrErasing.
+func CheckNotErasing(ctx context.Context, st store.Store) error {
+	stored, err := meta.Get[Set](ctx, st, meta.Generations)
+	if stored.Value.Erasing() {
+		return ErrErasing
+	}
+	return err
+}
+
+// Has reports whether the set has a generation at a revision.
+func (s Set) Has(id, revision int) bool {
+	g, found := s.Find(id)
+	return found && g.Revision == revision
 }
 
 // Find returns the generation with an id.

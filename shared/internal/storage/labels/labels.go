@@ -49,6 +49,9 @@ func New(st store.Store, ttl time.Duration, now func() time.Time) *Labels {
 // Version rises with each change that this process makes, which reads then see at once.
 func (l *Labels) Version() uint64 { return l.version.Load() }
 
+// Invalidate has every label read again.
+func (l *Labels) Invalidate() { l.version.Add(1) }
+
 // Of returns the labels of some items by id. The caller must not change them.
 // With an error it returns the ones that were last read.
 func (l *Labels) Of(ctx context.Context, board string, ids []string) (map[string]*client.Label, error) {
@@ -100,6 +103,24 @@ func (l *Labels) Set(ctx context.Context, board string, labels []client.ItemLabe
 		writes.Go(func() error { return meta.Put(ctx, l.store, meta.Label(board, id).Item(label), store.Always()) })
 	}
 	return writes.Wait()
+}
+
+// Erase removes the labels of many items, of which few may have one.
+func (l *Labels) Erase(ctx context.Context, board string, ids []string) error {
+	for some := range slices.Chunk(ids, 1000) {
+		keys := make([]store.Key, len(some))
+		for i, id := range some {
+			keys[i] = meta.Label(board, id).Key
+		}
+		found, err := l.store.GetMany(ctx, keys)
+		if err != nil {
+			return fmt.Errorf("read the labels of board %s: %w", board, err)
+		}
+		if err := store.DeleteEach(ctx, l.store, slices.Collect(maps.Keys(found))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Delete removes an item's label, if it has one.

@@ -84,3 +84,17 @@ func Saved(ctx context.Context, st store.Store, key store.Key) (*Result, error) 
 	}
 	return &result, nil
 }
+
+// DeleteBefore deletes a generation's saved lists from before a tick, those of windows and boards that are gone too.
+func DeleteBefore(ctx context.Context, st store.Store, g generation.Generation, tick int64) error {
+	var old []store.Key
+	for item, err := range store.Scan(ctx, st, store.Range{Partition: g.Keys().Lists().Name, KeysOnly: true}) {
+		if err != nil {
+			return fmt.Errorf("list the saved lists: %w", err)
+		}
+		if int64(item.Version) < tick {
+			old = append(old, item.Key)
+		}
+	}
+	return store.DeleteEach(ctx, st, old)
+}

@@ -32,6 +32,9 @@ var (
 	deadLetterFormat    = frame.Format{Kind: 'X', Version: 1}
 	firingFormat        = frame.Format{Kind: 'a', Version: 1}
 	archiveFileFormat   = frame.Format{Kind: 'f', Version: 1}
+	tombstonesFormat    = frame.Format{Kind: 'b', Version: 1}
+	eraseJobFormat      = frame.Format{Kind: 'e', Version: 1}
+	eraseWorkerFormat   = frame.Format{Kind: 'w', Version: 1}
 	labelFormat         = frame.Format{Kind: 't', Version: 1}
 	idempotencyFormat   = frame.Format{Kind: 'i', Version: 2}
 	replayJobFormat     = frame.Format{Kind: 'j', Version: 1}

@@ -35,6 +35,7 @@ var (
 	Generations  = Partition{"control", generationsFormat}.At("generations")
 	Progress     = Partition{"control", progressFormat}.At("progress")
 	ReplayJob    = Partition{"control", replayJobFormat}.At("replay")
+	EraseJob     = Partition{"control", eraseJobFormat}.At("erase")
 	ArchiveState = Partition{"archive", archiveStateFormat}.At("marks")
 	LastAudit    = Partition{"audit", auditFormat}.At("last")
 	ActorKey     = Partition{"control", actorKeyFormat}.At("actor-key")
@@ -86,6 +87,14 @@ func Label(board, itemID string) Key {
 
 // ItemHash stands for an item id in a key, which the longest ids would fill.
 func ItemHash(itemID string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(itemID))) }
+
+// Tombstones holds those of one erasure, in numbered parts.
+func Tombstones(erasure string) Partition { return Partition{"erasure/" + erasure, tombstonesFormat} }
+
+// EraseWorkers is sorted by phase and worker number.
+func EraseWorkers(erasure string) Partition {
+	return Partition{"erasure/" + erasure + "/workers", eraseWorkerFormat}
+}
 
 // TokenBuckets has one item for each unit in which a producer is rate limited.
 func TokenBuckets(producer string) Partition {

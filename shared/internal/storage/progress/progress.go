@@ -92,6 +92,26 @@ func trails(shard string, n writePosition, lanes []counts.Position) (behind bool
 	return true, lastCounted
 }
 
+// ConsumedTo reports whether each shard is counted up to its last write, or past a time.
+func (w Written) ConsumedTo(t time.Time, cut int64, lanes []counts.Position) bool {
+	for shard, n := range w {
+		if behind, lastCounted := trails(shard, n, lanes); shard != outage && behind && n.At >= cut && lastCounted < t.UnixMilli() {
+			return false
+		}
+	}
+	return true
+}
+
+// Last is the time of the latest write, or zero if none is recorded.
+func (w Written) Last() (last time.Time) {
+	for shard, n := range w {
+		if at := time.UnixMilli(n.At); shard != outage && at.After(last) {
+			last = at
+		}
+	}
+	return last
+}
+
 // down reports whether ingest's latest write failed, within outageTTL.
 func (w Written) down(now time.Time) bool {
 	failed := w[outage].At

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -20,8 +19,8 @@ import (
 func command(t *testing.T, args ...string) (stdout, stderr string, ok bool) {
 	t.Helper()
 	var errs strings.Builder
-	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), asCommand+"=1"), &errs
+	cmd := process(t, args...)
+	cmd.Stderr = &errs
 	out, err := cmd.Output()
 	return string(out), errs.String(), err == nil
 }

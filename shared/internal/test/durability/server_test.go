@@ -31,6 +31,13 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// process is a run of topk, not yet started. It is killed when the test ends.
+func process(t *testing.T, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
+	cmd.Env = append(os.Environ(), asCommand+"=1")
+	return cmd
+}
+
 // server is a topk serve process.
 type server struct {
 	*exec.Cmd
@@ -41,10 +48,10 @@ type server struct {
 	stderr bytes.Buffer
 }
 
-func launch(t *testing.T, dir string) *server {
+func launch(t *testing.T, dir string, flags ...string) *server {
 	t.Helper()
-	s := &server{Cmd: exec.Command(os.Args[0], "serve", "--data", dir, "--addr", "127.0.0.1:0"), t: t, ended: make(chan struct{})}
-	s.Env, s.Stderr = append(os.Environ(), asCommand+"=1"), s
+	s := &server{Cmd: process(t, append([]string{"serve", "--data", dir, "--addr", "127.0.0.1:0"}, flags...)...), t: t, ended: make(chan struct{})}
+	s.Stderr = s
 	must(t, s.Start())
 	go func() {
 		_ = s.Wait() // ProcessState has the outcome.
