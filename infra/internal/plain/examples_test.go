@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -109,14 +110,24 @@ func TestIntegrationTheCDKExampleDeploysTheTemplateUnchanged(t *testing.T) {
 			}
 			g.Properties.Raw.(object)["Code"] = w.Get("Code").Raw
 		}
-		if g.Properties.String() != w.Properties.String() || g.DependsOn.String() != w.DependsOn.String() || g.DeletionPolicy != w.DeletionPolicy {
-			t.Errorf("the app has %+v; want %+v", g, w)
+		if canonical(g) != canonical(w) {
+			t.Errorf("the app has %s; want %s", canonical(g), canonical(w))
 		}
 	}
 	own := got.Find("AWS::SSM::Parameter", "ApiUrl")
 	if url := want.Outputs["TopkUrl"].Get("Value").String(); own == nil || own.Get("Value").String() != url || !strings.HasPrefix(url, "https://") {
 		t.Errorf("the app's own resource is %+v; want it to hold the URL %s", own, url)
 	}
+}
+
+// canonical ignores the order of dependencies, and quotes, since CloudFormation reads "3" as 3.
+func canonical(r *template.Resource) string {
+	var after []string
+	for _, id := range r.DependsOn.List() {
+		after = append(after, id.String())
+	}
+	slices.Sort(after)
+	return fmt.Sprint(strings.ReplaceAll(r.Properties.String(), `"`, ""), after, r.DeletionPolicy)
 }
 
 // resolved evaluates a template with the release's default parameters. Any other name stands for itself.

@@ -122,7 +122,7 @@ func TestScopes(t *testing.T) {
 	w := newWorld(t)
 	g := w.guard(auth.Options{})
 	for held, want := range map[auth.Scope]string{
-		"write": "write", "backfill": "write,backfill", "read": "read", "moderate": "moderate", "admin": "write,backfill,read,moderate,admin",
+		"write": "write", "backfill": "write,backfill", "read": "read", "moderate": "moderate", "admin": "write,backfill,read,moderate,label,admin",
 	} {
 		key := w.create(auth.Grant{Name: "n", Scopes: []auth.Scope{held}})
 		var got []auth.Scope
