@@ -15,6 +15,7 @@ aws:
   shards: 1 # Each takes 1 MiB/s. Or on-demand.
   on_destroy: retain # Or delete, to remove the table and the archive with the stack.
   throttle: {rate: 2000, burst: 1000}
+  # adopt: {table: NAME, bucket: NAME} # Use a retained or restored table and archive.
   # aggregators: 2 # Each takes a slice of the lanes. topk cost suggests a number.
   # memory_mb: {max: 512} # For a new account that allows no more.
   # zones: [us-east-1a, us-east-1b]

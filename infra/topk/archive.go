@@ -18,7 +18,7 @@ type archive struct {
 	*Service
 	scope    constructs.Construct
 	layout   deploy.Archive
-	bucket   awss3.Bucket
+	bucket   awss3.IBucket
 	database awsglue.CfnDatabase
 	// tables are all that the audit and replay query. views are for analysts.
 	tables, views []constructs.IConstruct
@@ -45,6 +45,15 @@ func (s *Service) addArchive() {
 }
 
 func (a *archive) addBucket() {
+	if name := a.settings.AWS.Adopt.Bucket; name != "" {
+		a.bucket = awss3.Bucket_FromBucketName(a.scope, jsii.String("AdoptedBucket"), &name)
+	} else {
+		a.bucket = a.newOwnBucket()
+	}
+	a.output(deploy.OutputArchiveBucket, "The S3 bucket of archived events", a.bucket.BucketName())
+}
+
+func (a *archive) newOwnBucket() awss3.Bucket {
 	events := &awss3.LifecycleRule{
 		Id: jsii.String("events"), Prefix: &a.layout.Raw.Folder,
 		// Unread files move to cheaper tiers by themselves, and a replay pays nothing to read them back.
@@ -53,7 +62,7 @@ func (a *archive) addBucket() {
 	if keep := a.keepDays(); keep > 0 {
 		events.Expiration = days(keep)
 	}
-	a.bucket = awss3.NewBucket(a.scope, jsii.String("Bucket"), &awss3.BucketProps{
+	bucket := awss3.NewBucket(a.scope, jsii.String("Bucket"), &awss3.BucketProps{
 		BlockPublicAccess: awss3.BlockPublicAccess_BLOCK_ALL(),
 		Encryption:        awss3.BucketEncryption_S3_MANAGED,
 		EnforceSSL:        jsii.Bool(true),
@@ -65,9 +74,9 @@ func (a *archive) addBucket() {
 			{Id: jsii.String("uploads"), AbortIncompleteMultipartUploadAfter: days(1)},
 		},
 	})
-	suppress(a.bucket, "AwsSolutions-S1",
+	suppress(bucket, "AwsSolutions-S1",
 		"Access logs would need a second bucket, and would outgrow a small archive. CloudTrail can record reads where they matter.")
-	a.output(deploy.OutputArchiveBucket, "The S3 bucket of archived events", a.bucket.BucketName())
+	return bucket
 }
 
 func (a *archive) keepDays() int {

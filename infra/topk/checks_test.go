@@ -26,7 +26,7 @@ func nagFindings(t *testing.T, stack awscdk.Stack) (findings []string) {
 }
 
 func TestNagFindsOnlyAPlantedFault(t *testing.T) {
-	for name, yaml := range map[string]string{"defaults": "", "every option": everyOption} {
+	for name, yaml := range map[string]string{"defaults": "", "every option": everyOption, "adopting": adopting} {
 		t.Run(name, func(t *testing.T) {
 			stack, _ := synth.Stack(t, yaml)
 			awssqs.NewQueue(stack, jsii.String("Planted"), nil)

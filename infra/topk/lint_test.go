@@ -12,7 +12,7 @@ import (
 )
 
 func TestIntegrationTheTemplatePassesLint(t *testing.T) {
-	synth.Lint(t, synth.Of(t, "").File, synth.Of(t, everyOption).File)
+	synth.Lint(t, synth.Of(t, "").File, synth.Of(t, everyOption).File, synth.Of(t, adopting).File)
 }
 
 func TestIntegrationLintCanFail(t *testing.T) {

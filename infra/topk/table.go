@@ -15,9 +15,18 @@ var (
 	writeTable = append([]string{"dynamodb:DeleteItem"}, putTable...)
 )
 
-// addTable leaves encryption at DynamoDB's default, which is always on and costs no KMS calls.
 func (s *Service) addTable() {
-	s.Table = awsdynamodb.NewTable(s.Construct, jsii.String("Table"), &awsdynamodb.TableProps{
+	if name := s.settings.AWS.Adopt.Table; name != "" {
+		s.Table = awsdynamodb.Table_FromTableName(s.Construct, jsii.String("AdoptedTable"), &name)
+	} else {
+		s.Table = s.newOwnTable()
+	}
+	s.output(deploy.OutputTable, "The DynamoDB table of counts and keys", s.Table.TableName())
+}
+
+// newOwnTable leaves encryption at DynamoDB's default, which is always on and costs no KMS calls.
+func (s *Service) newOwnTable() awsdynamodb.Table {
+	return awsdynamodb.NewTable(s.Construct, jsii.String("Table"), &awsdynamodb.TableProps{
 		PartitionKey:                     &awsdynamodb.Attribute{Name: jsii.String(deploy.TablePartitionKey), Type: awsdynamodb.AttributeType_STRING},
 		SortKey:                          &awsdynamodb.Attribute{Name: jsii.String(deploy.TableSortKey), Type: awsdynamodb.AttributeType_STRING},
 		TimeToLiveAttribute:              jsii.String(deploy.TableTimeToLive),
@@ -25,7 +34,6 @@ func (s *Service) addTable() {
 		PointInTimeRecoverySpecification: &awsdynamodb.PointInTimeRecoverySpecification{PointInTimeRecoveryEnabled: jsii.Bool(true)},
 		RemovalPolicy:                    s.removalPolicy(),
 	})
-	s.output(deploy.OutputTable, "The DynamoDB table of counts and keys", s.Table.TableName())
 }
 
 // keyPartitions hold the API keys. Only an operator writes them, with their own credentials.

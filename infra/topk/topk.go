@@ -88,6 +88,7 @@ func New(scope constructs.Construct, id string, props Props) (*Service, error) {
 	s.recordReaders = append(s.recordReaders, consumer)
 	after(api.ingest, s.recordReaders...)
 	s.addDashboard(api, consumer, aggregators)
+	s.outputAdopted()
 	return s, nil
 }
 
@@ -112,6 +113,17 @@ func (s *Service) stack() awscdk.Stack { return awscdk.Stack_Of(s.Construct) }
 // output goes on the stack itself, so that its key does not depend on where the construct is.
 func (s *Service) output(key, description string, value *string) {
 	awscdk.NewCfnOutput(s.stack(), &key, &awscdk.CfnOutputProps{Value: value, Description: &description})
+}
+
+// outputAdopted tells topk doctor what the stack does not configure.
+func (s *Service) outputAdopted() {
+	const description = "The data that the stack uses but does not manage"
+	switch adopt := s.settings.AWS.Adopt; {
+	case adopt.Bucket != "":
+		s.output(deploy.OutputAdopted, description, jsii.String("table and bucket"))
+	case adopt.Table != "":
+		s.output(deploy.OutputAdopted, description, jsii.String("table"))
+	}
 }
 
 // removalPolicy is for resources that hold users' data. A first deploy that rolls back leaves nothing behind.

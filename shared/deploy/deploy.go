@@ -49,6 +49,7 @@ const (
 	OutputCDNURL     = "TopkCdnUrl" // only if aws.cdn is set
 	OutputTable      = "TopkTable"
 	OutputStreamName = "TopkStreamName"
+	OutputAdopted    = "TopkAdopted" // "table" or "table and bucket", only if aws.adopt is set
 
 	// Each function's name. Its log group is in its configuration.
 	OutputIngestFunction     = "TopkIngestFunction"

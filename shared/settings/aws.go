@@ -25,7 +25,8 @@ type AWS struct {
 	// CDN adds a CloudFront distribution, which caches public lists and serves them while the API fails.
 	CDN bool `yaml:"cdn,omitempty"`
 	// Aggregators is how many functions share the lanes. Zero means one.
-	Aggregators int `yaml:"aggregators,omitempty"`
+	Aggregators int   `yaml:"aggregators,omitempty"`
+	Adopt       Adopt `yaml:"adopt,omitempty"`
 }
 
 // MaxAggregators is as many as the tick function's environment has room for the queues of.
@@ -133,6 +134,7 @@ func (a AWS) validate(p *problems) {
 	a.Domain.validate(p)
 	a.Alarms.validate(p)
 	a.Archive.validate(p)
+	a.Adopt.validate(p, a.OnDestroy)
 }
 
 func (a Archive) validate(p *problems) {

@@ -86,6 +86,20 @@ func programIn(t *testing.T, path string) string {
 	return synth.PlaceholderName(program)
 }
 
+func TestTheTemplateAdoptsWhatItsSettingsName(t *testing.T) {
+	stack, err := template.Load(filepath.Join(release(t, "aws: {adopt: {table: old-table, bucket: old-bucket}}"), "template.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	env := stack.Find("AWS::Lambda::Function", "Audit").Get("Environment.Variables")
+	if env.Get("TOPK_TABLE").String() != "old-table" || env.Get("TOPK_ARCHIVE_BUCKET").String() != "old-bucket" {
+		t.Errorf("the audit runs with %s", env)
+	}
+	if own := append(stack.OfType("AWS::DynamoDB::Table"), stack.OfType("AWS::S3::Bucket")...); len(own) > 0 {
+		t.Errorf("the template still makes %s", own[0].ID)
+	}
+}
+
 func TestDeletingTheArchiveIsRefused(t *testing.T) {
 	if err := write(t.TempDir(), synth.Props(t, "aws: {on_destroy: delete}")); err == nil || !strings.Contains(err.Error(), "on_destroy") {
 		t.Errorf("got %v; want an error that names the setting", err)
