@@ -30,7 +30,8 @@ func doctorCommand() *cobra.Command {
 
 The events go to a hidden board, so yours stay untouched. With --data or --stack, the address and a
 temporary key come from the deployment, and TOPK_URL and TOPK_KEY are ignored. The archive is then
-checked too. On a stack with no recent traffic that takes about five minutes, for Firehose's buffer.`,
+checked too. On a stack with no recent traffic that takes about five minutes, for Firehose's buffer.
+With aws.adopt, it also checks the configuration of the adopted table and bucket.`,
 		Example: `  topk doctor --stack topk
   topk doctor --data ./data
   topk doctor --url https://topk.example.com --key "$ADMIN_KEY"`,
@@ -74,7 +75,7 @@ func (f *doctorFlags) run(cmd *cobra.Command) error {
 				return err
 			}
 		}
-		config.Store, config.Outputs = d.Store, d.Outputs
+		config.Store, config.Outputs, config.AWS = d.Store, d.Outputs, d.AWS
 		if !f.noArchive {
 			access, err := runningArchive(d)
 			if err != nil {

@@ -6,7 +6,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	"github.com/topk/topk/shared/client"
+	"github.com/topk/topk/shared/deploy"
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/history/archive"
 	"github.com/topk/topk/shared/internal/storage/auth"
@@ -29,6 +32,8 @@ type Config struct {
 	Archive *archive.Access
 	// Outputs are the stack's, when it is known. They let a fix name the resource to look at.
 	Outputs map[string]string
+	// AWS is set with Outputs.
+	AWS aws.Config
 	// Timeout is how long each stage may take. On AWS the archive also gets the time of Firehose's buffer.
 	Timeout time.Duration
 	Now     func() time.Time
@@ -51,7 +56,7 @@ type Finding struct {
 type Result struct {
 	OK       bool      `json:"ok"`
 	Findings []Finding `json:"stages"`
-	// Warnings are copied from the deployment's status.
+	// Warnings are those of the deployment's status, and of its adopted table and bucket.
 	Warnings []string `json:"warnings"`
 }
 
@@ -82,6 +87,8 @@ type checker struct {
 	probes       probes
 	// firstTick is the aggregator's last tick before the probes were sent.
 	firstTick time.Time
+	// warnings are the doctor's own.
+	warnings []string
 }
 
 // Run touches no board but its own. It returns an error only when ctx ends.
@@ -98,6 +105,9 @@ func Run(ctx context.Context, config Config) (Result, error) {
 	}
 	if e.Store != nil {
 		stages = append([]stage{{name: "store", check: e.openStore}}, stages...)
+	}
+	if e.Outputs[deploy.OutputAdopted] != "" {
+		stages = append(stages, stage{name: "adopted", check: e.inspectAdopted})
 	}
 	if e.Archive != nil {
 		last := stage{name: "archive", check: e.awaitArchive}
@@ -116,7 +126,7 @@ func Run(ctx context.Context, config Config) (Result, error) {
 		result.OK = finding.OK
 		result.Findings = append(result.Findings, finding)
 	}
-	result.Warnings = append([]string{}, e.status.Warnings...)
+	result.Warnings = append(append([]string{}, e.status.Warnings...), e.warnings...)
 	return result, nil
 }
 
