@@ -46,7 +46,7 @@ lint: $(NPM_TOOLS) $(NPM_EXAMPLES) ## Run go vet, golangci-lint and tsc
 bench: $(NPM_TOOLS) ## Measure speed, accuracy and memory beside the peers; ARGS picks figures
 	$(OFFLINE) bash scripts/bench.sh $(ARGS)
 
-dist: ## Write the command for each platform, the function zips and a template to dist/
+dist: ## Write the command, a container image, a systemd unit, the function zips and a template to dist/
 	scripts/dist $(PARTS)
 
 clean: ## Remove what was built
