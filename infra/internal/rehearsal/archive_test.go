@@ -65,6 +65,7 @@ func TestIntegrationArchiveInTrino(t *testing.T) {
 	t.Run("the view has each event once", a.checkView)
 	t.Run("the views have actors, dimensions and returns", a.checkSourceColumns)
 	t.Run("the audit passes, and stores daily totals", a.checkAudit)
+	t.Run("a new catalog needs only the partitions of the daily totals", a.checkNewCatalog)
 	t.Run("the saved queries", a.checkSavedQueries)
 	t.Run("topk exact", a.checkExact)
 	t.Run("the manual's queries run", a.checkManual)

@@ -75,8 +75,16 @@ type cloud struct {
 // deployStack synthesizes the app with these settings and runs it.
 func deployStack(t *testing.T, yaml string) *cloud { return run(t, currentBuild(t, yaml)) }
 
-// run fails the test at its end if anything broke a rule meanwhile.
+// run starts the stack and makes its first key.
 func run(t *testing.T, d deployable) *cloud {
+	t.Helper()
+	c := create(t, d)
+	c.key = c.newKey("rehearsal", "--scope", "admin")
+	return c
+}
+
+// create fails the test at its end if anything broke a rule meanwhile.
+func create(t *testing.T, d deployable) *cloud {
 	t.Helper()
 	c := &cloud{t: t, deployable: d, services: map[string]service{}, functions: map[string]*function{}, calls: map[string]map[string]int{}}
 	t.Cleanup(func() {
@@ -93,7 +101,6 @@ func run(t *testing.T, d deployable) *cloud {
 	for _, r := range c.stack.OfType("AWS::Lambda::Function") {
 		c.addFunction(r)
 	}
-	c.key = c.newKey("rehearsal", "--scope", "admin")
 	return c
 }
 
