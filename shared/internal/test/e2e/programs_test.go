@@ -23,7 +23,7 @@ import (
 
 var tools = cmp.Or(os.Getenv("TOPK_TOOLS"), filepath.Join(checkout, ".tools"))
 
-// debian is where scripts/setup/nginx-syslog-ng.sh unpacks its packages.
+// debian is where scripts/setup/debian.sh unpacks its packages.
 var debian = filepath.Join(tools, "debian")
 
 // program finds what a setup script put in dir, or else what is on the PATH.
@@ -44,7 +44,7 @@ func program(t *testing.T, dir, name, setup string) string {
 // daemon runs one of Debian's programs in the shell's folder, until stop or the end of the test.
 func (s *shell) daemon(name string, args ...string) (stop func()) {
 	s.T.Helper()
-	path := program(s.T, filepath.Join(debian, "usr/sbin"), name, "nginx-syslog-ng.sh")
+	path := program(s.T, filepath.Join(debian, "usr/sbin"), name, "debian.sh")
 	libraries, _ := filepath.Glob(filepath.Join(debian, "lib/*-linux-*")) // The patterns are valid.
 	more, _ := filepath.Glob(filepath.Join(debian, "usr/lib/*"))
 	ctx, cancel := context.WithCancel(context.Background())

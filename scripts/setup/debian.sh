@@ -1,13 +1,13 @@
 #!/bin/sh
-# Unpacks Debian's nginx and syslog-ng, which write, cache and ship in the integration tests.
+# Unpacks Debian's nginx, syslog-ng and Prometheus, which cache, ship and scrape in the integration tests.
 # Installing them would start services, and replace the machine's syslog daemon.
 set -eu
 
 prefix="${TOPK_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/.tools}/debian"
-packages="nginx-light nginx syslog-ng-core syslog-ng-mod-http"
-[ -e "$prefix/.installed" ] && exit 0
+packages="nginx-light nginx syslog-ng-core syslog-ng-mod-http prometheus"
+[ "$(cat "$prefix/.installed" 2>/dev/null)" = "$packages" ] && exit 0
 if ! command -v apt-get >/dev/null; then
-	echo "The tests need nginx, and syslog-ng with its http module. Without Debian's apt-get, their tests are skipped." >&2
+	echo "The tests need nginx, Prometheus, and syslog-ng with its http module. Without Debian's apt-get, their tests are skipped." >&2
 	exit 0
 fi
 apt-cache show syslog-ng-core >/dev/null 2>&1 || apt-get update -qq
@@ -22,4 +22,4 @@ for deb in *.deb; do
 	dpkg-deb --extract "$deb" .
 	rm "$deb"
 done
-touch .installed
+echo "$packages" >.installed
