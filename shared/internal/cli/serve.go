@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -21,19 +25,29 @@ func serveCommand() *cobra.Command {
 		Short: "Run the whole pipeline in one process",
 		Long: `Run the whole pipeline in one process, with its data in a folder.
 
-Until a key is made the server is open, on loopback only. On any other address it always needs keys.`,
+Until a key is made the server is open, on loopback only. On any other address it always needs keys.
+SIGHUP reloads the --config file.`,
 		Example: "  topk serve --data ./topk-data\n  topk serve --data /var/lib/topk --addr :8080 --config topk.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if flags.data == "" {
 				return usagef("--data must name a folder")
 			}
+			// From the start, so that a signal during start-up neither ends the process nor is lost.
+			hangups := make(chan os.Signal, 1)
+			signal.Notify(hangups, syscall.SIGHUP)
+			defer signal.Stop(hangups)
 			return flags.open(cmd, settings.Default(), func(ctx context.Context, p *local.Pipeline, l net.Listener) error {
 				closed, err := auth.Closed(ctx, p.Store())
 				if err != nil {
 					return err
 				}
+				var reloads sync.WaitGroup
+				defer reloads.Wait()
+				ctx, stop := context.WithCancel(ctx)
+				defer stop()
 				return p.Serve(ctx, l, func() {
+					reloads.Go(func() { reloadOn(ctx, hangups, p, flags.config) })
 					fmt.Fprintf(cmd.ErrOrStderr(), "topk is serving %s from %s\n", local.URL(l), flags.data)
 					if !closed && !local.IsLoopback(l) {
 						fmt.Fprintf(cmd.ErrOrStderr(), "Other machines can reach it, so it needs a key: topk keys create NAME --scope admin --data %s\n", flags.data)
@@ -44,6 +58,27 @@ Until a key is made the server is open, on loopback only. On any other address i
 	}
 	flags.add(cmd, "topk-data", "the `DIR` that holds the data")
 	return cmd
+}
+
+// reloadOn reloads the settings file at each signal, until the context ends.
+func reloadOn(ctx context.Context, signals <-chan os.Signal, p *local.Pipeline, file string) {
+	logger := p.Service().Logger
+	load := func() (settings.Settings, error) { return settings.Load(file) }
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+		}
+		if file == "" {
+			logger.Warn("there are no settings to reload, because topk serve was started without --config")
+		} else if err := p.Reload(ctx, load); err != nil {
+			logger.Error("could not reload the settings; the old ones stay in force", "error", err)
+		} else {
+			running := p.Service().Settings
+			logger.Info("reloaded the settings", "file", file, "boards", running.Boards.Names(), "alerts", len(running.Alerts))
+		}
+	}
 }
 
 // serverFlags are what serve and demo share.

@@ -66,7 +66,7 @@ func (p *Pipeline) AuditIfDue(ctx context.Context) error {
 	if err != nil || !last.At.Before(due) {
 		return err
 	}
-	report, err := p.service.NewAuditor(p.Archive(), audit.LocalLag).Run(ctx, audit.Span{})
+	report, err := p.Service().NewAuditor(p.Archive(), audit.LocalLag).Run(ctx, audit.Span{})
 	if errors.Is(err, generation.ErrErasing) {
 		return nil
 	}

@@ -49,8 +49,13 @@ type Pipeline struct {
 	store   *pebblestore.Store
 	stream  *pebblestream.Stream
 	archive *archive.Writer
-	service *service.All
 	backlog *backpressure
+
+	deps service.Deps
+	// current is what the jobs use. After a reload, requests follow once it has published its lists.
+	current, serving atomic.Pointer[services]
+	// working is held for reading by each job, and for writing by a reload.
+	working sync.RWMutex
 
 	draining sync.Mutex
 	// drained is the last time at which everything then on the stream has since been counted.
@@ -72,26 +77,29 @@ func Open(ctx context.Context, o Options) (*Pipeline, error) {
 		return nil, errors.Join(err, p.Close())
 	}
 	p.backlog = &backpressure{Writer: p.stream}
-	deps := service.Deps{
+	p.deps = service.Deps{
 		Config: service.Config{Settings: o.Settings, Timing: service.LocalTiming, Store: p.store, Logger: p.logger, Now: p.now},
 		Output: service.Output{Stream: p.backlog, Backpressure: p.backlog.wait},
 		Cache:  memcache.New(),
 		Guard:  auth.NewGuard(p.store, auth.Options{OpenOnLoopback: !o.Exposed, Origins: o.Settings.CORSOrigins, Now: p.now, Logger: p.logger}),
 	}
 	if o.Adjust != nil {
-		o.Adjust(&deps)
+		o.Adjust(&p.deps)
 	}
-	p.service = service.NewAll(deps)
+	p.current.Store(newServices(service.NewAll(p.deps)))
+	p.serving.Store(p.current.Load())
 	p.archive = archive.NewWriter(archiveDir(p.dir), p.stream, p.store, p.logger)
 	p.archive.Erasures = p.archivedErasures()
 	return p, nil
 }
 
-// Handler serves every route.
-func (p *Pipeline) Handler() http.Handler { return p.service.Handler }
+// Handler serves every route. A request keeps the settings that it began with.
+func (p *Pipeline) Handler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.serving.Load().Handler.ServeHTTP(w, r) })
+}
 
-// Service is the services themselves.
-func (p *Pipeline) Service() *service.All { return p.service }
+// Service is the services under the current settings. A reload replaces them.
+func (p *Pipeline) Service() *service.All { return p.current.Load().All }
 
 // Store is the pipeline's table.
 func (p *Pipeline) Store() store.Store { return p.store }

@@ -63,7 +63,7 @@ func (p *Pipeline) consume(ctx context.Context, shard, end string) (bool, error)
 	if err != nil || len(batch) == 0 {
 		return false, err
 	}
-	if err := p.service.Consumer.Consume(ctx, shard, batch); err != nil {
+	if err := p.Service().Consumer.Consume(ctx, shard, batch); err != nil {
 		return false, err
 	}
 	bytes := 0
@@ -78,12 +78,14 @@ func (p *Pipeline) consume(ctx context.Context, shard, end string) (bool, error)
 
 // Step counts everything on the stream, publishes, and compacts the lanes that are due.
 func (p *Pipeline) Step(ctx context.Context) error {
-	return errors.Join(p.Drain(ctx), p.tick(ctx), p.service.Aggregator.Compact(ctx))
+	p.working.RLock()
+	defer p.working.RUnlock()
+	return errors.Join(p.Drain(ctx), p.tick(ctx), p.Service().Aggregator.Compact(ctx))
 }
 
 func (p *Pipeline) tick(ctx context.Context) error {
-	p.service.Reporter.Flush(ctx)
-	return p.service.Aggregator.Tick(ctx)
+	p.Service().Reporter.Flush(ctx)
+	return p.Service().Aggregator.Tick(ctx)
 }
 
 // Run keeps the pipeline going until the context ends. A failure is logged and tried again.
@@ -98,7 +100,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 		swept := time.Now()
 		p.repeat(ctx, "compact", func(ctx context.Context) (time.Duration, error) {
 			if time.Since(swept) < sweepEvery {
-				return minRound, p.service.Aggregator.Compact(ctx)
+				return minRound, p.Service().Aggregator.Compact(ctx)
 			}
 			swept = time.Now()
 			return minRound, p.Sweep(ctx)
@@ -111,21 +113,21 @@ func (p *Pipeline) Run(ctx context.Context) error {
 // round counts for a tick at most, so that lists keep moving under a backlog.
 func (p *Pipeline) round(ctx context.Context) (time.Duration, error) {
 	began := time.Now()
-	whole, err := p.drain(ctx, func() bool { return time.Since(began) < p.service.Timing.Tick && ctx.Err() == nil })
+	whole, err := p.drain(ctx, func() bool { return time.Since(began) < p.Service().Timing.Tick && ctx.Err() == nil })
 	p.backlog.measured(int(p.consumed.Swap(0)), time.Since(began))
 	err = errors.Join(err, p.tick(ctx))
 	if !whole || p.backlog.full() != nil {
 		return 0, err
 	}
 	work := time.Since(began)
-	return min(max(minRound, 4*work), p.service.Timing.Tick) - work, err
+	return min(max(minRound, 4*work), p.Service().Timing.Tick) - work, err
 }
 
 // repeat logs a failure when it starts or changes, not on every try.
 func (p *Pipeline) repeat(ctx context.Context, job string, do func(context.Context) (pause time.Duration, err error)) {
 	last := ""
 	for {
-		pause, err := do(ctx)
+		pause, err := p.betweenReloads(ctx, do)
 		if ctx.Err() != nil {
 			return
 		}
@@ -138,7 +140,7 @@ func (p *Pipeline) repeat(ctx context.Context, job string, do func(context.Conte
 			p.logger.Info("able to " + job + " again")
 		}
 		if err != nil {
-			pause = p.service.Timing.Tick
+			pause = p.Service().Timing.Tick
 		}
 		if wait.For(ctx, pause) != nil {
 			return

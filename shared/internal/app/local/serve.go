@@ -17,6 +17,7 @@ import (
 const (
 	// requestTimeout is API Gateway's, so that a sender who is too slow there is too slow here.
 	requestTimeout  = 30 * time.Second
+	responseTimeout = 2 * requestTimeout
 	shutdownTimeout = 10 * time.Second
 )
 
@@ -38,7 +39,7 @@ func URL(l net.Listener) string {
 // It then lets the requests in flight finish.
 func (p *Pipeline) Serve(ctx context.Context, l net.Listener, ready func()) error {
 	sender := alerts.LocalSender(p.logger)
-	if err := sender.Check(ctx, p.service.Settings.Alerts); err != nil {
+	if err := sender.Check(ctx, p.Service().Settings.Alerts); err != nil {
 		return err
 	}
 	if err := p.recordServing(ctx, true); err != nil {
@@ -48,10 +49,7 @@ func (p *Pipeline) Serve(ctx context.Context, l net.Listener, ready func()) erro
 	if err != nil {
 		return err
 	}
-	// One round runs first, so that the first reader gets fresh lists.
-	if _, err := p.round(ctx); err != nil && ctx.Err() == nil {
-		p.logger.Error("could not count and publish; trying again", "error", err)
-	}
+	p.firstRound(ctx)
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan error, 1)
 	go func() { stopped <- p.Run(running) }()
@@ -66,7 +64,7 @@ func (p *Pipeline) Serve(ctx context.Context, l net.Listener, ready func()) erro
 func (p *Pipeline) serveHTTP(ctx context.Context, l net.Listener, ready func()) error {
 	server := &http.Server{
 		Handler: p.Handler(), ErrorLog: slog.NewLogLogger(p.logger.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: requestTimeout, WriteTimeout: responseTimeout, IdleTimeout: 2 * time.Minute,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l) }()

@@ -10,7 +10,7 @@ func (p *Pipeline) Sweep(ctx context.Context) error {
 	p.draining.Lock()
 	upTo := p.drained
 	p.draining.Unlock()
-	if err := p.service.Aggregator.CompactAll(ctx); err != nil || upTo.IsZero() {
+	if err := p.Service().Aggregator.CompactAll(ctx); err != nil || upTo.IsZero() {
 		return err
 	}
 	return p.store.Sweep(ctx, upTo)

@@ -22,11 +22,13 @@ type Mux struct {
 	mux    *http.ServeMux
 	guard  *auth.Guard
 	logger *slog.Logger
+	// eventBodies and queryBodies bound the memory of the bodies that are being read.
+	eventBodies, queryBodies *admission.Gate
 }
 
 // NewMux has no routes yet. Pages from the given origins may call those that are added.
 func NewMux(guard *auth.Guard, origins []string, logger *slog.Logger) *Mux {
-	m := &Mux{mux: http.NewServeMux(), guard: guard, logger: logger}
+	m := &Mux{mux: http.NewServeMux(), guard: guard, logger: logger, eventBodies: newEventGate(), queryBodies: admission.NewGate(8<<20, 2*maxQueryBytes)}
 	m.Handler = cors(origins, m.mux)
 	m.handle("/", func(_ http.ResponseWriter, r *http.Request) error {
 		return fault.New(fault.NotFound, "not_found", "there is no route %s; /openapi.json lists them", fault.Quote(r.URL.Path))
@@ -34,9 +36,17 @@ func NewMux(guard *auth.Guard, origins []string, logger *slog.Logger) *Mux {
 	return m
 }
 
+// Successor is a Mux with no routes yet, for other origins. The two share the guard and the limits on memory.
+func (m *Mux) Successor(origins []string) *Mux {
+	next := NewMux(m.guard, origins, m.logger)
+	next.eventBodies = m.eventBodies
+	next.queryBodies = m.queryBodies
+	return next
+}
+
 // AddEvents adds the one route that ingest serves.
 func (m *Mux) AddEvents(service *ingest.Service) {
-	events := NewEvents(service)
+	events := &Events{ingest: service, gate: m.eventBodies}
 	m.route("/api/v1/events", func(w http.ResponseWriter, r *http.Request) error { return events.serve(w, r, m.guard) }, "POST")
 }
 
@@ -45,7 +55,7 @@ type Caching struct{ MaxAge, StaleIfError time.Duration }
 
 // AddReads adds every other route.
 func (m *Mux) AddReads(r *reader.Reader, caching Caching) {
-	q := queries{reader: r, guard: m.guard, caching: caching, bodies: newBodies(r), gate: admission.NewGate(8<<20, 2*maxQueryBytes)}
+	q := queries{reader: r, guard: m.guard, caching: caching, bodies: newBodies(r), gate: m.queryBodies}
 	m.route("/api/v1/topk", q.serve(query.Top), "GET", "POST")
 	m.route("/api/v1/trending", q.serve(query.Trending), "GET", "POST")
 	m.route("/api/v1/count", q.serve(query.Count), "GET")

@@ -32,8 +32,10 @@ type Events struct {
 
 // NewEvents does no I/O.
 func NewEvents(service *ingest.Service) *Events {
-	return &Events{ingest: service, gate: admission.NewGate(32<<20, 8*MaxSentBytes)}
+	return &Events{ingest: service, gate: newEventGate()}
 }
+
+func newEventGate() *admission.Gate { return admission.NewGate(32<<20, 8*MaxSentBytes) }
 
 func (e *Events) serve(w http.ResponseWriter, r *http.Request, guard *auth.Guard) error {
 	var receipt client.Receipt

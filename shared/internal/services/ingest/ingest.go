@@ -82,6 +82,16 @@ func New(config Config) *Service {
 	return s
 }
 
+// Successor is a service for other boards. The two share the limit on memory, the stream and the reporter.
+func (s *Service) Successor(boards settings.Boards, packing func(context.Context) (Packing, error)) *Service {
+	config := s.config
+	config.Boards = boards
+	config.Packing = packing
+	next := New(config)
+	next.parsing = s.parsing
+	return next
+}
+
 // Accept returns a nil error only once every valid event is durable.
 // Its errors are *fault.Error, and come with a receipt when every event was rejected.
 func (s *Service) Accept(ctx context.Context, req Request) (client.Receipt, error) {

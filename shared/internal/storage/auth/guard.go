@@ -35,6 +35,7 @@ type Guard struct {
 	keys    *keyring
 	limits  *limits
 	closed  atomic.Bool
+	origins atomic.Pointer[[]string]
 	// proxied is when an open server last logged that a request came through a proxy.
 	proxied atomic.Pointer[time.Time]
 }
@@ -47,8 +48,12 @@ func NewGuard(s store.Store, options Options) *Guard {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	g := &Guard{store: s, options: options, keys: newKeyring(s, options.Now), limits: &limits{store: s, now: options.Now}}
 	g.closed.Store(!options.OpenOnLoopback)
+	g.SetOrigins(options.Origins)
 	return g
 }
+
+// SetOrigins replaces Options.Origins.
+func (g *Guard) SetOrigins(origins []string) { g.origins.Store(&origins) }
 
 // Identify finds the holder of the request's key. An open server asks for none, and ignores any that is sent.
 func (g *Guard) Identify(r *http.Request) (Caller, error) {
@@ -117,7 +122,7 @@ func (g *Guard) admitLocal(r *http.Request) (Caller, error) {
 		return nil, fault.New(fault.Forbidden, "foreign_host",
 			"this server has no keys, so it answers only as localhost, not as %s; use that name, or make a key with topk keys create", fault.Quote(r.Host))
 	}
-	if origin := r.Header.Get("Origin"); origin != "" && !strings.EqualFold(origin, "http://"+r.Host) && !AllowsOrigin(g.options.Origins, origin) {
+	if origin := r.Header.Get("Origin"); origin != "" && !strings.EqualFold(origin, "http://"+r.Host) && !AllowsOrigin(*g.origins.Load(), origin) {
 		return nil, fault.New(fault.Forbidden, codeForeignOrigin,
 			"this server has no keys, so it rejects pages from %s; add that origin to cors_origins in the settings", fault.Quote(origin))
 	}

@@ -71,6 +71,11 @@ func (h *Harness) Restart(settingsYAML string) {
 	h.open(settingsYAML)
 }
 
+// Reload replaces the settings, as SIGHUP does.
+func (h *Harness) Reload(settingsYAML string) error {
+	return h.Pipeline.Reload(h.t.Context(), func() (settings.Settings, error) { return settings.Parse([]byte(settingsYAML)) })
+}
+
 // Now is the fake clock.
 func (h *Harness) Now() time.Time { return time.Unix(0, h.nanos.Load()).UTC() }
 

@@ -80,6 +80,27 @@ func (s *Server) Stop() {
 	})
 }
 
+// Log is all that the server has printed.
+func (s *Server) Log() string {
+	said, err := os.ReadFile(s.log)
+	testkit.Must(s.shell.T, err)
+	return string(said)
+}
+
+// Hangup sends SIGHUP, and waits until the server logs the given text once more.
+func (s *Server) Hangup(logs string) {
+	t := s.shell.T
+	t.Helper()
+	before := strings.Count(s.Log(), logs)
+	testkit.Must(t, s.cmd.Process.Signal(syscall.SIGHUP))
+	Eventually(t, func() error {
+		if strings.Count(s.Log(), logs) == before {
+			return fmt.Errorf("the server has not logged %q", logs)
+		}
+		return nil
+	})
+}
+
 // Kill is kill -9. It returns once the process is gone.
 func (s *Server) Kill() {
 	s.ending.Do(func() {
