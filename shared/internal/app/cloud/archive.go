@@ -10,7 +10,6 @@ import (
 
 	"github.com/topk/topk/shared/deploy"
 	"github.com/topk/topk/shared/internal/app/service"
-	"github.com/topk/topk/shared/internal/base/metrics"
 	"github.com/topk/topk/shared/internal/history/archive"
 	"github.com/topk/topk/shared/internal/history/archive/athena"
 	"github.com/topk/topk/shared/internal/history/archive/s3files"
@@ -50,22 +49,11 @@ func Audit(env *Env) (lambda.Handler, error) {
 		}
 		for _, board := range report.Boards {
 			if board.Verdict != audit.Failed {
-				env.metrics.Board(board.Board, auditMetrics(board))
+				env.metrics.Board(board.Board, board.Metrics())
 			}
 		}
 		return report, err
 	}), nil
-}
-
-func auditMetrics(b audit.Board) map[metrics.Name]float64 {
-	disagreeing := 0.0
-	if b.Verdict == audit.TotalsDiffer {
-		disagreeing = 1
-	}
-	return map[metrics.Name]float64{
-		metrics.AuditBrokenBounds: float64(b.BrokenBounds), metrics.AuditDisagreeing: disagreeing,
-		metrics.AuditRecall: b.Recall, metrics.AuditOvercount: b.Overcount,
-	}
 }
 
 // replayStep is the state machine's event: a worker's turn, or with no worker the job's next step.

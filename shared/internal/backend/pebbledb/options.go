@@ -67,7 +67,10 @@ func (q errorLogger) corruption(info pebble.DataCorruptionInfo) {
 	exit(damaged(q.dir, "the table "+filepath.Base(info.Path)+" is corrupt or missing"))
 }
 
+// ReportFatal prints the error with which a database ends the process. Replace it before opening one.
+var ReportFatal = func(err error) { fmt.Fprintf(os.Stderr, "topk: %v\n", err) }
+
 func exit(err error) {
-	fmt.Fprintf(os.Stderr, "topk: %v\n", err)
+	ReportFatal(err)
 	os.Exit(1)
 }

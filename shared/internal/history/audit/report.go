@@ -10,6 +10,7 @@ import (
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/frame"
 	"github.com/topk/topk/shared/internal/model/erasure"
+	"github.com/topk/topk/shared/internal/base/metrics"
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
@@ -57,6 +58,18 @@ type Board struct {
 	Examples     []Broken `json:"examples,omitempty"`
 	// Disputed is the oldest span whose totals have differed and have not yet converged.
 	Disputed *Totals `json:"disputed,omitempty"`
+}
+
+// Metrics are the board's measurements. They mean nothing if its verdict is Failed.
+func (b Board) Metrics() map[metrics.Name]float64 {
+	disagreeing := 0.0
+	if b.Verdict == TotalsDiffer {
+		disagreeing = 1
+	}
+	return map[metrics.Name]float64{
+		metrics.AuditBrokenBounds: float64(b.BrokenBounds), metrics.AuditDisagreeing: disagreeing,
+		metrics.AuditRecall: b.Recall, metrics.AuditOvercount: b.Overcount,
+	}
 }
 
 // Totals are the weight of one span of event time, as served and as archived at some moment.
