@@ -37,12 +37,18 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintf(stderr, "topk: %v\n", err)
+	status := 1
+	hint := ""
 	if !started || errors.As(err, new(usageError)) {
-		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
-		return 2
+		status = 2
+		hint = fmt.Sprintf("Run '%s --help' for usage.\n", cmd.CommandPath())
 	}
-	return 1
+	if logsJSON(cmd) {
+		logFatal(newLogger(cmd), err)
+	} else {
+		fmt.Fprintf(stderr, "topk: %v\n%s", err, hint)
+	}
+	return status
 }
 
 // trackStart sets *started when a command begins to run. Any error before that is cobra's, and so a usage error.

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +33,12 @@ SIGHUP reloads the --config file.`,
 			if flags.data == "" {
 				return usagef("--data must name a folder")
 			}
+			if flags.shutdownDelay < 0 {
+				return usagef("--shutdown-delay must not be negative")
+			}
+			if logsJSON(cmd) {
+				logEverythingTo(newLogger(cmd))
+			}
 			// From the start, so that a signal during start-up neither ends the process nor is lost.
 			hangups := make(chan os.Signal, 1)
 			signal.Notify(hangups, syscall.SIGHUP)
@@ -48,16 +54,31 @@ SIGHUP reloads the --config file.`,
 				defer stop()
 				return p.Serve(ctx, l, func() {
 					reloads.Go(func() { reloadOn(ctx, hangups, p, flags.config) })
-					fmt.Fprintf(cmd.ErrOrStderr(), "topk is serving %s from %s\n", local.URL(l), flags.data)
-					if !closed && !local.IsLoopback(l) {
-						fmt.Fprintf(cmd.ErrOrStderr(), "Other machines can reach it, so it needs a key: topk keys create NAME --scope admin --data %s\n", flags.data)
-					}
+					announce(cmd, local.URL(l), flags.data, !closed && !local.IsLoopback(l))
 				})
 			})
 		},
 	}
 	flags.add(cmd, "topk-data", "the `DIR` that holds the data")
+	cmd.Flags().Var(new(textLog), logFormatFlag, "the `FORMAT` of the log on stderr: text or json")
+	cmd.Flags().DurationVar(&flags.shutdownDelay, "shutdown-delay", 0, "keep serving for this `DURATION` after SIGTERM while /readyz fails, for a load balancer")
 	return cmd
+}
+
+func announce(cmd *cobra.Command, url, dir string, lacksKey bool) {
+	needsKey := "Other machines can reach it, so it needs a key: topk keys create NAME --scope admin --data " + dir
+	if logsJSON(cmd) {
+		logger := newLogger(cmd)
+		logger.Info("topk is serving", "url", url, "data", dir)
+		if lacksKey {
+			logger.Warn(needsKey)
+		}
+		return
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "topk is serving %s from %s\n", url, dir)
+	if lacksKey {
+		fmt.Fprintln(cmd.ErrOrStderr(), needsKey)
+	}
 }
 
 // reloadOn reloads the settings file at each signal, until the context ends.
@@ -82,7 +103,10 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, p *local.Pipeline, 
 }
 
 // serverFlags are what serve and demo share.
-type serverFlags struct{ addr, data, config string }
+type serverFlags struct {
+	addr, data, config string
+	shutdownDelay      time.Duration
+}
 
 func (f *serverFlags) add(cmd *cobra.Command, data, dataUsage string) {
 	cmd.Flags().StringVar(&f.addr, "addr", "127.0.0.1:8080", "the `HOST:PORT` to listen on; port 0 picks a free one")
@@ -111,7 +135,7 @@ func (f *serverFlags) open(cmd *cobra.Command, config settings.Settings, run fun
 	}
 	p, err := local.Open(cmd.Context(), local.Options{
 		Dir: f.data, Settings: config, Exposed: listenErr != nil || !local.IsLoopback(listener),
-		Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
+		Logger: newLogger(cmd), ShutdownDelay: f.shutdownDelay,
 	})
 	if err != nil {
 		return err

@@ -229,7 +229,7 @@ func TestFunctionsLinkNothingOfTheCommandLineOrTheStack(t *testing.T) {
 	if err != nil || !bytes.Contains(out, []byte("aws-lambda-go")) {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
-	for _, heavy := range []string{"cockroachdb/pebble", "spf13/cobra", "aws-cdk-go", "xuri/excelize", "topk/shared/internal/cli"} {
+	for _, heavy := range []string{"cockroachdb/pebble", "spf13/cobra", "aws-cdk-go", "xuri/excelize", "prometheus/client_golang", "topk/shared/internal/cli"} {
 		if bytes.Contains(out, []byte(heavy)) {
 			t.Errorf("a function links %s, which slows every cold start", heavy)
 		}

@@ -73,6 +73,9 @@ func (p *Pipeline) AuditIfDue(ctx context.Context) error {
 	if err == nil && !report.OK {
 		p.logger.Error("the audit failed; run topk audit to see why", "summary", report.Summary)
 	}
+	if err != nil && ctx.Err() == nil {
+		p.monitor.auditErrors.Inc()
+	}
 	return err
 }
 

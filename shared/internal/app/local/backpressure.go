@@ -27,6 +27,8 @@ type backpressure struct {
 	limit int
 	// belowLimit is closed when the backlog falls below the limit. It is nil while nobody waits.
 	belowLimit chan struct{}
+	// fullSince is when belowLimit was made.
+	fullSince time.Time
 }
 
 func (b *backpressure) Put(ctx context.Context, records []stream.Record) ([]stream.Result, error) {
@@ -67,8 +69,23 @@ func (b *backpressure) full() <-chan struct{} {
 	defer b.mu.Unlock()
 	if b.belowLimit == nil && b.limit > 0 && b.backlog >= b.limit {
 		b.belowLimit = make(chan struct{})
+		b.fullSince = time.Now()
 	}
 	return b.belowLimit
+}
+
+// stuck reports whether the backlog has stayed full for longer than senders are delayed. A busy consumer clears it sooner.
+func (b *backpressure) stuck() bool {
+	full := b.full() != nil
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return full && time.Since(b.fullSince) >= maxDelay
+}
+
+func (b *backpressure) bytes() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.backlog
 }
 
 // wait delays a sender while the backlog is over the limit.

@@ -18,6 +18,7 @@ import (
 	"github.com/topk/topk/shared/internal/backend/store/pebblestore"
 	"github.com/topk/topk/shared/internal/backend/stream/pebblestream"
 	"github.com/topk/topk/shared/internal/history/archive"
+	"github.com/topk/topk/shared/internal/services/api"
 	"github.com/topk/topk/shared/internal/storage/auth"
 	"github.com/topk/topk/shared/settings"
 )
@@ -34,8 +35,10 @@ type Options struct {
 	Settings settings.Settings
 	// Exposed means that the handler can be reached from other machines, so it always needs keys.
 	Exposed bool
-	Logger  *slog.Logger
-	Now     func() time.Time
+	// ShutdownDelay is how long Serve goes on answering after its context ends, while it reports that it is not ready.
+	ShutdownDelay time.Duration
+	Logger        *slog.Logger
+	Now           func() time.Time
 	// Adjust may change the services' dependencies, to wrap an adapter or to change the timing.
 	Adjust func(*service.Deps)
 }
@@ -56,6 +59,12 @@ type Pipeline struct {
 	current, serving atomic.Pointer[services]
 	// working is held for reading by each job, and for writing by a reload.
 	working sync.RWMutex
+	handler http.Handler
+
+	monitor monitor
+	// stopping is set once Serve has been told to end.
+	stopping      atomic.Bool
+	shutdownDelay time.Duration
 
 	draining sync.Mutex
 	// drained is the last time at which everything then on the stream has since been counted.
@@ -66,7 +75,7 @@ type Pipeline struct {
 
 // Open takes the data folder for this process alone, creating it if need be. Nothing runs until Run or Step.
 func Open(ctx context.Context, o Options) (*Pipeline, error) {
-	p := &Pipeline{dir: o.Dir, logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), now: o.Now}
+	p := &Pipeline{dir: o.Dir, logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), now: o.Now, shutdownDelay: o.ShutdownDelay}
 	if p.now == nil {
 		p.now = time.Now
 	}
@@ -77,26 +86,28 @@ func Open(ctx context.Context, o Options) (*Pipeline, error) {
 		return nil, errors.Join(err, p.Close())
 	}
 	p.backlog = &backpressure{Writer: p.stream}
+	p.monitor = p.newMonitor()
 	p.deps = service.Deps{
-		Config: service.Config{Settings: o.Settings, Timing: service.LocalTiming, Store: p.store, Logger: p.logger, Now: p.now},
+		Config: service.Config{Settings: o.Settings, Timing: service.LocalTiming, Store: p.store, Metrics: p.monitor.Recorder, Logger: p.logger, Now: p.now},
 		Output: service.Output{Stream: p.backlog, Backpressure: p.backlog.wait},
 		Cache:  memcache.New(),
 		Guard:  auth.NewGuard(p.store, auth.Options{OpenOnLoopback: !o.Exposed, Origins: o.Settings.CORSOrigins, Now: p.now, Logger: p.logger}),
+
+		Monitoring: &api.Monitoring{Metrics: p.monitor.Handler(p.logger), Ready: p.ready},
 	}
 	if o.Adjust != nil {
 		o.Adjust(&p.deps)
 	}
 	p.current.Store(newServices(service.NewAll(p.deps)))
 	p.serving.Store(p.current.Load())
+	p.handler = p.monitor.Instrument(http.HandlerFunc(p.route), p.Service().Handler.Paths())
 	p.archive = archive.NewWriter(archiveDir(p.dir), p.stream, p.store, p.logger)
 	p.archive.Erasures = p.archivedErasures()
 	return p, nil
 }
 
-// Handler serves every route. A request keeps the settings that it began with.
-func (p *Pipeline) Handler() http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.serving.Load().Handler.ServeHTTP(w, r) })
-}
+// Handler serves every route.
+func (p *Pipeline) Handler() http.Handler { return p.handler }
 
 // Service is the services under the current settings. A reload replaces them.
 func (p *Pipeline) Service() *service.All { return p.current.Load().All }

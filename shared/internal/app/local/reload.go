@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/topk/topk/shared/internal/app/service"
@@ -23,6 +24,11 @@ func newServices(all *service.All) *services {
 	return s
 }
 
+// route gives a request to the services of the moment. It keeps them, even across a reload.
+func (p *Pipeline) route(w http.ResponseWriter, r *http.Request) {
+	p.serving.Load().Handler.ServeHTTP(w, r)
+}
+
 // Reload replaces the settings with those that load returns, while requests go on. After an error nothing has changed.
 func (p *Pipeline) Reload(ctx context.Context, load func() (settings.Settings, error)) error {
 	config, err := load()
@@ -30,6 +36,7 @@ func (p *Pipeline) Reload(ctx context.Context, load func() (settings.Settings, e
 		err = alerts.LocalSender(p.logger).Check(ctx, config.Alerts)
 	}
 	if err != nil {
+		p.monitor.reloadOK.Set(0)
 		return err
 	}
 	p.current.Load().retire()
@@ -48,6 +55,7 @@ func (p *Pipeline) Reload(ctx context.Context, load func() (settings.Settings, e
 	p.firstRound(ctx)
 	deps.Guard.SetOrigins(config.CORSOrigins)
 	p.serving.Store(next)
+	p.monitor.loaded()
 	return nil
 }
 

@@ -74,6 +74,11 @@ func (p *Pipeline) serveHTTP(ctx context.Context, l net.Listener, ready func()) 
 		return errors.Join(err, server.Close())
 	case <-ctx.Done():
 	}
+	p.stopping.Store(true)
+	if p.shutdownDelay > 0 {
+		p.logger.Info("shutting down after a delay", "delay", p.shutdownDelay.String())
+		time.Sleep(p.shutdownDelay)
+	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

@@ -17,6 +17,8 @@ type Deps struct {
 	Output
 	Cache cache.Cache
 	Guard *auth.Guard
+	// Monitoring may be nil, and then its routes do not exist.
+	Monitoring *api.Monitoring
 }
 
 // All is every role in one process.
@@ -56,5 +58,8 @@ func (p *Process) newAll(d Deps, accept *ingest.Service, reporter *progress.Repo
 	}
 	mux.AddEvents(all.Ingest)
 	mux.AddReads(all.Reader, d.Timing.Caching())
+	if d.Monitoring != nil {
+		mux.AddMonitoring(*d.Monitoring)
+	}
 	return all
 }

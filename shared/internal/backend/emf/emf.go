@@ -25,15 +25,8 @@ const (
 // hold is the least time between two lines that one per-request metric causes.
 const hold = 10 * time.Second
 
-// isPerRequest reports whether a metric can come with every request.
-func isPerRequest(name metrics.Name) bool {
-	return name == metrics.EventsAccepted || name == metrics.EventsRejected || name == metrics.ThrottledWrites || name == metrics.CacheMisses
-}
-
 // isGauge reports whether a metric is in seconds, of which the largest value matters. The others are counts.
-func isGauge(name metrics.Name) bool {
-	return name == metrics.ConsumerLag || name == metrics.TickAge || name == metrics.AlertDelay
-}
+func isGauge(name metrics.Name) bool { return metrics.Descriptions[name].Kind == metrics.Seconds }
 
 // Recorder implements metrics.Recorder.
 type Recorder struct {
@@ -80,7 +73,7 @@ func (r *Recorder) FlushIfDue() {
 	defer r.mu.Unlock()
 	now := r.now()
 	for name := range r.held {
-		if !isPerRequest(name) || now.Sub(r.written[name]) >= hold {
+		if !metrics.Descriptions[name].PerRequest || now.Sub(r.written[name]) >= hold {
 			r.write(now)
 			return
 		}

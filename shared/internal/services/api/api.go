@@ -22,6 +22,7 @@ type Mux struct {
 	mux    *http.ServeMux
 	guard  *auth.Guard
 	logger *slog.Logger
+	paths  []string
 	// eventBodies and queryBodies bound the memory of the bodies that are being read.
 	eventBodies, queryBodies *admission.Gate
 }
@@ -72,10 +73,20 @@ func (m *Mux) AddReads(r *reader.Reader, caching Caching) {
 	m.route("/assets/{file}", web.Serve, "GET")
 }
 
+// AddMonitoring adds the routes that only topk serve has.
+func (m *Mux) AddMonitoring(monitoring Monitoring) {
+	m.route("/metrics", func(w http.ResponseWriter, r *http.Request) error { return monitoring.metrics(w, r, m.guard) }, "GET")
+	m.route("/readyz", monitoring.readiness, "GET")
+}
+
+// Paths are the patterns of the routes that were added, without their methods.
+func (m *Mux) Paths() []string { return m.paths }
+
 // handler writes a response, or returns the error to respond with.
 type handler func(http.ResponseWriter, *http.Request) error
 
 func (m *Mux) route(path string, serve handler, methods ...string) {
+	m.paths = append(m.paths, path)
 	for _, method := range methods {
 		m.handle(method+" "+path, serve)
 	}

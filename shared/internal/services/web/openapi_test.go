@@ -50,6 +50,10 @@ func TestEveryDescribedResponseIsRealAndValid(t *testing.T) {
 	d := describe(t, harness.New(t, boards, func(deps *service.Deps) {
 		table.Store = deps.Store
 		deps.Guard = auth.NewGuard(&table, auth.Options{OpenOnLoopback: true, Now: deps.Now})
+		deps.Monitoring.Ready = func() error {
+			_, err := auth.Closed(t.Context(), &table)
+			return err
+		}
 	}))
 	d.check(exchange{method: get, target: "/api/v1/status", status: 200})
 	d.check(exchange{method: get, target: "/api/v1/topk", status: 200})
@@ -158,6 +162,7 @@ func (d *described) sendQueries() {
 		{method: http.MethodDelete, target: "/api/v1/blocklist?item_id=a"},
 		{method: get, target: "/api/v1/status"},
 		{method: get, target: "/healthz"},
+		{method: get, target: "/metrics"},
 		{method: get, target: "/assets/page.css"},
 		{method: get, target: "/assets/icon.svg"},
 	} {

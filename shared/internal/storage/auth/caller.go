@@ -20,6 +20,9 @@ type Caller interface {
 	SpendRequest(ctx context.Context) error
 }
 
+// EveryBoard asks Permit whether the caller has a scope on all boards. It is no board's name.
+const EveryBoard = "*"
+
 // Trusted is a named caller within the process. It may do anything, at any rate.
 type Trusted string
 
@@ -67,6 +70,10 @@ func (h holder) Permit(scope Scope, board string) error {
 	if !h.key.has(scope) {
 		return fault.New(fault.Forbidden, "forbidden_scope",
 			"this needs scope %s, and key %s has only %s; make one with topk keys create NAME --scope %[1]s", scope, h.key.ID, JoinScopes(h.key.Scopes))
+	}
+	if board == EveryBoard && len(h.key.Boards) > 0 {
+		return fault.New(fault.Forbidden, "forbidden_board",
+			"this needs a key for all boards, and key %s is only for %s; make one with topk keys create NAME --scope %s", h.key.ID, strings.Join(h.key.Boards, ", "), scope)
 	}
 	if board != "" && len(h.key.Boards) > 0 && !slices.Contains(h.key.Boards, board) {
 		return fault.New(fault.Forbidden, "forbidden_board",

@@ -24,7 +24,7 @@ func (s *shell) nginx(config string) (front *shell, stop func()) {
 		config += module + "_temp_path temp;\n"
 	}
 	s.Write("nginx.conf", "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\nhttp {\naccess_log access.log combined;\n"+config+"}\n")
-	stop = s.daemon("nginx", "-p", s.Dir, "-c", "nginx.conf")
+	stop = s.daemon("usr/sbin/nginx", "-p", s.Dir, "-c", "nginx.conf")
 	terminal.Eventually(s.T, func() error {
 		_, err := front.Fetch(http.MethodGet, "/healthz", "", "")
 		return err

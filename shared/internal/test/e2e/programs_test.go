@@ -41,10 +41,10 @@ func program(t *testing.T, dir, name, setup string) string {
 	return ""
 }
 
-// daemon runs one of Debian's programs in the shell's folder, until stop or the end of the test.
+// daemon runs one of Debian's programs, given by its path in the package, in the shell's folder, until stop or the end of the test.
 func (s *shell) daemon(name string, args ...string) (stop func()) {
 	s.T.Helper()
-	path := program(s.T, filepath.Join(debian, "usr/sbin"), name, "debian.sh")
+	path := program(s.T, filepath.Join(debian, filepath.Dir(name)), filepath.Base(name), "debian.sh")
 	libraries, _ := filepath.Glob(filepath.Join(debian, "lib/*-linux-*")) // The patterns are valid.
 	more, _ := filepath.Glob(filepath.Join(debian, "usr/lib/*"))
 	ctx, cancel := context.WithCancel(context.Background())

@@ -30,7 +30,7 @@ func TestIntegrationSyslogNG(t *testing.T) {
 	if modules, _ := filepath.Glob(filepath.Join(debian, "usr/lib/syslog-ng/*/libhttp.so")); len(modules) > 0 {
 		args = append(args, "--module-path", filepath.Dir(modules[0]))
 	}
-	s.daemon("syslog-ng", args...)
+	s.daemon("usr/sbin/syslog-ng", args...)
 	terminal.Eventually(t, func() error {
 		_, err := s.Try("topk status --json | grep timestamp_too_old")
 		return err

@@ -101,6 +101,9 @@ func (s *Server) Hangup(logs string) {
 	})
 }
 
+// Terminate sends SIGTERM, and does not wait.
+func (s *Server) Terminate() { testkit.Must(s.shell.T, s.cmd.Process.Signal(syscall.SIGTERM)) }
+
 // Kill is kill -9. It returns once the process is gone.
 func (s *Server) Kill() {
 	s.ending.Do(func() {
