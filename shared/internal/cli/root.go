@@ -79,7 +79,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Run:", serveCommand(), demoCommand())
 	addGroup(root, "Send and query:", sendCommand(), topCommand(), trendingCommand(), countCommand(), countsCommand(), groupsCommand(),
 		labelsCommand(), blockCommand(), unblockCommand(), statusCommand())
-	addGroup(root, "Operate:", keysCommand(), alertsCommand(), doctorCommand(), backupCommand(), eraseCommand(), recoverCommand(), costCommand())
+	addGroup(root, "Operate:", checkCommand(), keysCommand(), alertsCommand(), doctorCommand(), backupCommand(), eraseCommand(), recoverCommand(), costCommand())
 	addGroup(root, "Use the archive:", exactCommand(), auditCommand(), replayCommand())
 	root.AddCommand(versionCommand())
 	return root
