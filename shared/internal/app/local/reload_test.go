@@ -5,9 +5,11 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/topk/topk/shared/internal/app/service"
 	"github.com/topk/topk/shared/internal/storage/auth"
@@ -116,5 +118,20 @@ func TestRequestInFlightOutlivesItsBoard(t *testing.T) {
 	testkit.Must(t, h.Reload("boards: {old: {}}"))
 	if total := h.Top("board=old").Total; total != 1 {
 		t.Errorf("counted %d of 1 event", total)
+	}
+}
+
+func TestReloadReleasesTheOldServices(t *testing.T) {
+	h := harness.New(t, "")
+	h.Send(harness.Event{Item: "a"})
+	h.Step()
+	h.Top("")
+	old := h.Service()
+	process, reader, consumer := weak.Make(old.Process), weak.Make(old.Reader), weak.Make(old.Consumer)
+	aggregator, ingest := weak.Make(old.Aggregator), weak.Make(old.Ingest)
+	testkit.Must(t, h.Reload(""))
+	runtime.GC()
+	if process.Value() != nil || reader.Value() != nil || consumer.Value() != nil || aggregator.Value() != nil || ingest.Value() != nil {
+		t.Error("a service of the old settings is still reachable")
 	}
 }
