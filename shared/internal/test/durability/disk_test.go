@@ -4,6 +4,8 @@ package durability
 
 import (
 	"errors"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,6 +52,15 @@ func fill(t *testing.T, disk string, free int64) (remove func()) {
 	}
 }
 
+func readiness(t *testing.T, url string) (status int, body string) {
+	response, err := http.Get(url + "/readyz")
+	must(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	must(t, err)
+	return response.StatusCode, string(text)
+}
+
 func TestIntegrationAFullDiskLosesNothingAcknowledged(t *testing.T) {
 	disk := os.Getenv(mountPoint)
 	if disk == "" {
@@ -68,7 +79,14 @@ func TestIntegrationAFullDiskLosesNothingAcknowledged(t *testing.T) {
 		t.Error("the list is blank")
 	}
 	eventually(t, "the log to name the cause", func() bool { return strings.Contains(s.said(), "free some space") })
+	if status, body := readiness(t, s.url()); status != http.StatusServiceUnavailable || !strings.Contains(body, "disk_full") {
+		t.Errorf("/readyz on a nearly full disk: %d %s", status, body)
+	}
 	remove()
+	eventually(t, "readiness", func() bool {
+		status, _ := readiness(t, s.url())
+		return status == http.StatusOK
+	})
 	load.awaitMore()
 
 	// Full to the last byte: the server cannot finish its archive file, and then cannot start.
