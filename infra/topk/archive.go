@@ -80,7 +80,7 @@ func (a *archive) newOwnBucket() awss3.Bucket {
 }
 
 func (a *archive) keepDays() int {
-	return int(time.Duration(a.settings.AWS.Archive.Keep) / (24 * time.Hour))
+	return int(a.settings.ArchiveKeep(true) / (24 * time.Hour))
 }
 
 func days(n int) awscdk.Duration { return awscdk.Duration_Days(jsii.Number(n)) }

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"time"
-
-	"github.com/topk/topk/shared/internal/model/window"
 )
 
 // AWS shapes the stack. `topk serve` ignores it.
@@ -87,7 +85,7 @@ type Alarms struct {
 
 // Archive shapes the Parquet archive and its audit.
 type Archive struct {
-	// Keep is how long events stay, in whole days. Zero keeps them for ever.
+	// Keep is how long events stay, in whole days. Zero leaves that to [Settings.Archive].
 	Keep Duration `yaml:"keep,omitempty"`
 	// ScanLimitGB stops any one Athena query that reads more.
 	ScanLimitGB int `yaml:"scan_limit_gb"`
@@ -138,8 +136,7 @@ func (a AWS) validate(p *problems) {
 }
 
 func (a Archive) validate(p *problems) {
-	p.need(a.Keep >= 0 && a.Keep%Duration(window.Day) == 0,
-		"aws.archive.keep is %s; it must be whole days, such as 400d, or be left out to keep events for ever", a.Keep)
+	validateKeep(p, "aws.archive.keep", a.Keep)
 	p.need(a.ScanLimitGB >= 1 && a.ScanLimitGB <= 1_000_000,
 		"aws.archive.scan_limit_gb is %d; it must be from 1 to 1000000", a.ScanLimitGB)
 	_, err := time.Parse(time.DateOnly, a.FirstDay)

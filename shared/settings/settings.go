@@ -28,10 +28,11 @@ type Settings struct {
 	Sketch Sketch `yaml:"sketch"`
 	Tiers  Tiers  `yaml:"tiers"`
 	// CORSOrigins may call the API from a browser. "*" allows all.
-	CORSOrigins []string `yaml:"cors_origins"`
-	Boards      Boards   `yaml:"boards"`
-	Alerts      Alerts   `yaml:"alerts,omitempty"`
-	AWS         AWS      `yaml:"aws"`
+	CORSOrigins []string  `yaml:"cors_origins"`
+	Boards      Boards    `yaml:"boards"`
+	Alerts      Alerts    `yaml:"alerts,omitempty"`
+	Archive     Retention `yaml:"archive,omitempty"`
+	AWS         AWS       `yaml:"aws"`
 }
 
 // Sketch is the shape of the Count-Min tail. Epsilon, when set, replaces Width, and Delta replaces Depth.

@@ -51,6 +51,7 @@ func (s Settings) Validate() error {
 	}
 	s.Boards.validateSources(&p)
 	s.Alerts.validate(&p, s.Boards)
+	s.Archive.validate(&p, s.Boards)
 	s.AWS.validate(&p)
 	p.need(s.AWS.Aggregators <= max(s.Lanes, 1), "aws.aggregators is %d, but there are only %d lanes to share; lower it, or raise lanes", s.AWS.Aggregators, s.Lanes)
 	return errors.Join(p...)

@@ -13,6 +13,7 @@ import (
 	"github.com/topk/topk/shared/internal/cli/cost"
 	"github.com/topk/topk/shared/internal/model/dimension"
 	"github.com/topk/topk/shared/internal/model/rule"
+	"github.com/topk/topk/shared/internal/model/window"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -100,6 +101,7 @@ func (f *costFeatures) readBoards(cmd *cobra.Command, load *cost.Load) error {
 		return err
 	}
 	load.Declared = s.Boards
+	load.ArchiveDays = int(s.ArchiveKeep(true) / window.Day)
 	load.Boards = len(s.Boards)
 	takesReturns := slices.ContainsFunc(s.Boards.Names(), func(name string) bool { return s.Boards[name].Returns })
 	if load.Returns > 0 && !takesReturns {

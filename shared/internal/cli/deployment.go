@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -76,8 +75,8 @@ func (f *operatorFlags) withArchive(cmd *cobra.Command, run func(*deployment) er
 		}
 		if opened.Server == nil {
 			d.stack = opened
-			d.Keep = time.Duration(d.settings.AWS.Archive.Keep)
 		}
+		d.Keep = d.settings.ArchiveKeep(d.stack != nil)
 		return run(&d)
 	})
 	if err != nil || !unserved {

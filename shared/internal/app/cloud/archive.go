@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
 
@@ -30,7 +29,7 @@ func (e *Env) withArchive() (*service.Process, archive.Access, error) {
 	}
 	access := athena.New(e.AWS, workGroup, database, s3files.New(e.AWS, bucket)).Access(p.Store)
 	access.Now = e.Now
-	access.Keep = time.Duration(p.Settings.AWS.Archive.Keep)
+	access.Keep = p.Settings.ArchiveKeep(true)
 	return p, access, nil
 }
 

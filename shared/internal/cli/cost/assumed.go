@@ -16,6 +16,9 @@ func (t traffic) assumed() (notes []string) {
 	if len(t.Matches) > 0 || slices.ContainsFunc(t.boards, func(b board) bool { return b.source != "" }) {
 		notes = append(notes, fmt.Sprintf("rows for each event posted: %.3g", t.rowsPerEvent()))
 	}
+	if t.ArchiveDays > 0 {
+		notes = append(notes, fmt.Sprintf("the archive keeps events for %dd", t.ArchiveDays))
+	}
 	if t.Declared == nil {
 		return append(notes, t.assumedOf(t.boards[0])...)
 	}

@@ -160,6 +160,15 @@ func (m model) keyCalls() float64 {
 	return 3 * min(max(m.ingestInstances(), 1)*m.shards/keyRotation, m.records())
 }
 
+// archivePrice is the month's bill for an archive that gains a gigabyte each month. Files move to cheaper tiers after one month and after three.
+func (m model) archivePrice() float64 {
+	months := float64(billedMonth)
+	if m.ArchiveDays > 0 {
+		months = min(months, float64(m.ArchiveDays)*day/month)
+	}
+	return min(months, 1)*priceS3GB + min(max(months-1, 0), 2)*priceS3CoolGB + max(months-3, 0)*priceS3ColdGB
+}
+
 func (m model) lines() []Line {
 	u := m.usage()
 	archived := gigabytes(m.EventsPerSecond * m.perEvent(board.archivedBytes))
@@ -183,7 +192,7 @@ func (m model) lines() []Line {
 		{"DynamoDB: storage and backups", u.tableBytes / gb * priceTableGB},
 		{"ElastiCache", 0.1*730*priceCacheGBHour + millions(u.ecpu)*priceMillionECPU},
 		{"Firehose", gigabytes(u.firehoseBytes) * priceFirehoseGB},
-		{"S3", archived*(priceS3GB+2*priceS3CoolGB+(billedMonth-3)*priceS3ColdGB) + daily*priceS3GB + files*month/1000*priceThousandS3Put},
+		{"S3", archived*m.archivePrice() + daily*priceS3GB + files*month/1000*priceThousandS3Put},
 		// The audit reads the last day and some hours for each board, and the day once more for its totals.
 		{"Audit: Athena and Lambda", archived*(1.5*m.boardCount()+1.5)/1024*priceAthenaTB + lambda(1.0/day, 120, 1024)},
 		{"CloudWatch", metrics*priceMetric + alarms*priceAlarm + priceDashboard + gigabytes((aggregators+m.requests()*m.ingestSeconds())*400/tick)*priceLogGB},

@@ -45,6 +45,8 @@ type Load struct {
 	// Declared takes the place of Boards, Dedupe, Actors, Dimensions and RowsPerRecord.
 	// Its sources and its other boards share the events evenly.
 	Declared settings.Boards `json:"-"`
+	// ArchiveDays is how long the archive keeps events. Zero means for ever.
+	ArchiveDays int `json:"archive_days,omitempty"`
 	// Matches is the share of its records that a declared board counts. One that is left out counts them all.
 	Matches map[string]float64 `json:"matches,omitempty"`
 }

@@ -15,7 +15,7 @@ type Access struct {
 	Store  store.Store
 	Files  Files
 	Engine Engine
-	// Keep is the age at which S3 may expire a file. Zero means never.
+	// Keep is the age at which S3, or Dir.Expire, may delete a file. Zero means never.
 	Keep time.Duration
 	// Delivered means that Firehose writes the files, and so that added ones must be shaped as its are.
 	Delivered bool

@@ -30,7 +30,7 @@ type Inventory struct {
 	// Missing names the files that are gone though they have not expired, in order.
 	Missing []string
 	// ExpiredFrom is the hour of the oldest file that has expired, or zero if none has. A file has expired
-	// if it is past Access.Keep, or if its folder and all older ones have been deleted while later ones remain.
+	// if it is past Access.Keep or State.ExpiredBefore, or if its folder and all older ones have been deleted while later ones remain.
 	ExpiredFrom time.Time
 	// Unrecorded are the files that the manifest lacks, in order.
 	Unrecorded []File
@@ -65,9 +65,18 @@ func (a Access) Inventory(ctx context.Context, from time.Time) (Inventory, error
 	if err != nil {
 		return Inventory{}, err
 	}
+	// Expiry is recorded before its files are deleted, so reading the state last cannot mistake an expired file for a lost one.
+	stored, err := meta.Get[State](ctx, a.Store, meta.ArchiveState)
+	if err != nil {
+		return Inventory{}, err
+	}
+	expiredBefore := stored.Value.ExpiredBefore
 	var v Inventory
+	if from.Before(expiredBefore) {
+		v.ExpiredFrom = stored.Value.FirstHour
+	}
 	for _, file := range present {
-		if _, ok := recorded[file.Name]; !ok {
+		if _, ok := recorded[file.Name]; !ok && !file.Hour().Before(expiredBefore) {
 			v.Unrecorded = append(v.Unrecorded, file)
 		}
 		delete(recorded, file.Name)
@@ -75,7 +84,7 @@ func (a Access) Inventory(ctx context.Context, from time.Time) (Inventory, error
 	for _, name := range slices.Sorted(maps.Keys(recorded)) {
 		hour := File{Name: name}.Hour()
 		switch {
-		case recorded[name].Latest.Before(from):
+		case recorded[name].Latest.Before(from), hour.Before(expiredBefore):
 		case !a.expired(hour, hours):
 			v.Missing = append(v.Missing, name)
 		case v.ExpiredFrom.IsZero():

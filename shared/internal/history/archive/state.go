@@ -15,6 +15,8 @@ type State struct {
 	FirstHour time.Time `json:"first_hour"`
 	// NextDay is the first day whose arrivals the daily totals may lack.
 	NextDay time.Time `json:"next_day"`
+	// ExpiredBefore is the day before which Dir.Expire deletes the events, and their entries in the manifest.
+	ExpiredBefore time.Time `json:"expired_before,omitzero"`
 	// HasManifest is set once the manifest includes the files that were written before it existed.
 	HasManifest bool `json:"has_manifest,omitempty"`
 	// Serving is set while topk serve takes requests. Crashed is when a start last found it still set,
@@ -49,9 +51,14 @@ func Survey(ctx context.Context, st store.Store, files Files) (first time.Time, 
 }
 
 // Reopen rewinds NextDay to the day of received, so that the daily totals are recomputed from there.
+// It stops at the days that have expired, whose totals could not be recomputed.
 func Reopen(ctx context.Context, st store.Store, received time.Time) error {
 	_, err := UpdateState(ctx, st, func(s *State) {
-		if day := received.Truncate(window.Day); day.Before(s.NextDay) {
+		day := received.Truncate(window.Day)
+		if day.Before(s.ExpiredBefore) {
+			day = s.ExpiredBefore
+		}
+		if day.Before(s.NextDay) {
 			s.NextDay = day
 		}
 	})
