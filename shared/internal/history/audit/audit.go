@@ -67,13 +67,28 @@ func (a Auditor) Run(ctx context.Context, span Span) (Report, error) {
 	if !span.From.Before(span.To) {
 		return Report{}, fmt.Errorf("the span must start before it ends, at %s", span.To.UTC().Format(time.RFC3339))
 	}
+	expiredBefore, err := a.ExpiredBefore(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	if span.From.Before(expiredBefore) {
+		span.From = expiredBefore
+	}
+	if !span.From.Before(span.To) {
+		return Report{}, fmt.Errorf("the events before %s have expired under archive.keep; audit a later span", expiredBefore.Format(time.DateOnly))
+	}
 	report := Report{At: a.Now().UTC().Truncate(time.Second), OK: true, Boards: []Board{}, DailyTotalsTo: last.DailyTotalsTo}
 	var errs []error
 	for _, name := range a.Settings.Boards.Names() {
-		board, err := a.board(ctx, name, span, last.disputed(name))
+		disputed := last.disputed(name)
+		if disputed != nil && disputed.From.Before(expiredBefore) {
+			// Its totals can no longer be compared.
+			disputed = nil
+		}
+		board, err := a.board(ctx, name, span, disputed)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("audit board %s: %w", name, err))
-			board = Board{Board: name, Verdict: Failed, Disputed: last.disputed(name)}
+			board = Board{Board: name, Verdict: Failed, Disputed: disputed}
 		}
 		report.Boards = append(report.Boards, board)
 		report.OK = report.OK && !board.Verdict.Alarming()
