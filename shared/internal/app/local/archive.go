@@ -33,6 +33,7 @@ func (p *Pipeline) Archive() archive.Access {
 	a := archiveAccess(p.dir, p.store, p.archive.Flush)
 	a.Now = p.now
 	a.Purge = p.Purge
+	a.Keep = p.Service().Settings.ArchiveKeep(false)
 	return a
 }
 
