@@ -48,7 +48,7 @@ are missing from the archive.`,
 			})
 		},
 	}
-	where.add(cmd)
+	where.addForArchive(cmd)
 	out.add(cmd)
 	cmd.Flags().BoolVar(&acceptLoss, "accept-loss", false, "stop reporting the files that are now missing from the archive, and store daily totals without them")
 	timeFlag(cmd, &span.From, "from", "the span's first `TIME` (default: a day before its end)")

@@ -17,7 +17,10 @@ import (
 )
 
 // operatorFlags name the deployment for a command that uses its store directly, and not its API.
-type operatorFlags struct{ operator.Target }
+type operatorFlags struct {
+	operator.Target
+	memory memoryFlag
+}
 
 func (f *operatorFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -29,6 +32,13 @@ func (f *operatorFlags) add(cmd *cobra.Command) {
 		cmd.MarkFlagsMutuallyExclusive("data", other)
 	}
 	_ = cmd.MarkFlagDirname("data") // Fails only for a flag that does not exist.
+}
+
+// addForArchive is add for a command that calls withArchive.
+func (f *operatorFlags) addForArchive(cmd *cobra.Command) {
+	f.add(cmd)
+	f.memory.add(cmd)
+	cmd.MarkFlagsMutuallyExclusive("stack", "memory")
 }
 
 func (f *operatorFlags) given() bool { return f.Data != "" || f.Stack != "" }
@@ -56,6 +66,11 @@ type deployment struct {
 
 // withArchive keeps the deployment and its archive open until run returns.
 func (f *operatorFlags) withArchive(cmd *cobra.Command, run func(*deployment) error) error {
+	if f.Data != "" {
+		if _, err := f.memory.apply(); err != nil {
+			return err
+		}
+	}
 	ctx := cmd.Context()
 	var d deployment
 	var unserved bool
@@ -113,7 +128,7 @@ func (d *deployment) whileRunning(ctx context.Context, do func() error) error {
 
 // process builds the deployment's services inside this command.
 func (d *deployment) process() *service.Process {
-	timing := service.LocalTiming
+	timing := service.LocalTiming.WithinMemoryLimit()
 	if d.stack != nil {
 		timing = service.AWSTiming
 	}

@@ -53,7 +53,7 @@ what the others hold, names the missing ones, and exits with status 1.`,
 			return f.where.withArchive(cmd, func(d *deployment) error { return f.run(cmd, d, q) })
 		},
 	}
-	f.where.add(cmd)
+	f.where.addForArchive(cmd)
 	addQueryFlags(cmd, query.Top, "compare", "labels")
 	f.out.add(cmd)
 	choiceFlag(cmd, &f.every, "every", "a list for each calendar `UNIT` in --tz: hour, day, week or month (of all time, unless a span is named)",

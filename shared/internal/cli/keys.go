@@ -30,7 +30,7 @@ func keysCommand() *cobra.Command {
 }
 
 func keysCreateCommand() *cobra.Command {
-	where := operatorFlags{operator.Target{Create: true}}
+	where := operatorFlags{Target: operator.Target{Create: true}}
 	var grant auth.Grant
 	var scopes []string
 	cmd := &cobra.Command{

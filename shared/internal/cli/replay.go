@@ -47,7 +47,7 @@ and it resumes. On AWS it goes on without this command.`,
 			})
 		},
 	}
-	f.where.add(cmd)
+	f.where.addForArchive(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.config, "config", "", "take lanes, sketch and tiers from this settings `FILE`")
 	flags.BoolVar(&f.plan.NoSwitch, "no-switch", false, "stop after the check, and leave the switch to topk replay switch")

@@ -17,7 +17,7 @@ func replayStep(use, short string, run func(*cobra.Command, *deployment) error) 
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return where.withArchive(cmd, func(d *deployment) error { return run(cmd, d) })
 	}}
-	where.add(cmd)
+	where.addForArchive(cmd)
 	return cmd
 }
 

@@ -106,12 +106,14 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, p *local.Pipeline, 
 type serverFlags struct {
 	addr, data, config string
 	shutdownDelay      time.Duration
+	memory             memoryFlag
 }
 
 func (f *serverFlags) add(cmd *cobra.Command, data, dataUsage string) {
 	cmd.Flags().StringVar(&f.addr, "addr", "127.0.0.1:8080", "the `HOST:PORT` to listen on; port 0 picks a free one")
 	cmd.Flags().StringVar(&f.data, "data", data, dataUsage)
 	cmd.Flags().StringVar(&f.config, "config", "", "a settings `FILE` (default: every setting's default)")
+	f.memory.add(cmd)
 	_ = cmd.MarkFlagDirname("data") // These fail only for a flag that does not exist.
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml")
 }
@@ -126,8 +128,9 @@ func (f *serverFlags) open(cmd *cobra.Command, config settings.Settings, run fun
 	if _, _, err := net.SplitHostPort(f.addr); err != nil {
 		return usagef("--addr %q must be a host and a port, such as 127.0.0.1:8080", f.addr)
 	}
-	tuneGC()
-	addSpareThreads()
+	if err := f.tuneRuntime(cmd); err != nil {
+		return err
+	}
 	// A second serve often shares both the address and the folder. The folder's error is more useful, so it is reported first.
 	listener, listenErr := net.Listen("tcp", f.addr)
 	if listenErr == nil {

@@ -5,14 +5,31 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/topk/topk/shared/internal/base/memory"
 )
 
-// tuneGC lets the heap grow freely while it is small, and collects harder well before the process
-// reaches 1 GB. GOGC and GOMEMLIMIT override it.
+// tuneRuntime prepares the process to serve within its memory limit.
+func (f *serverFlags) tuneRuntime(cmd *cobra.Command) error {
+	limit, err := f.memory.apply()
+	if err != nil {
+		return err
+	}
+	if limit > 0 {
+		newLogger(cmd).Info("sized for a memory limit", "mb", limit>>20)
+	}
+	tuneGC()
+	addSpareThreads()
+	return nil
+}
+
+// tuneGC lets the heap grow freely while it is small, and collects harder near the limit. GOGC and GOMEMLIMIT override it.
 func tuneGC() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(300)
-		debug.SetMemoryLimit(700 << 20)
+		debug.SetMemoryLimit(memory.Heap())
 	}
 }
 

@@ -88,7 +88,9 @@ func Open(ctx context.Context, o Options) (*Pipeline, error) {
 	p.backlog = &backpressure{Writer: p.stream}
 	p.monitor = p.newMonitor()
 	p.deps = service.Deps{
-		Config: service.Config{Settings: o.Settings, Timing: service.LocalTiming, Store: p.store, Metrics: p.monitor.Recorder, Logger: p.logger, Now: p.now},
+		Config: service.Config{
+			Settings: o.Settings, Timing: service.LocalTiming.WithinMemoryLimit(), Store: p.store, Metrics: p.monitor.Recorder, Logger: p.logger, Now: p.now,
+		},
 		Output: service.Output{Stream: p.backlog, Backpressure: p.backlog.wait},
 		Cache:  memcache.New(),
 		Guard:  auth.NewGuard(p.store, auth.Options{OpenOnLoopback: !o.Exposed, Origins: o.Settings.CORSOrigins, Now: p.now, Logger: p.logger}),

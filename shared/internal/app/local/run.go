@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/internal/backend/stream"
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/base/wait"
 )
 
@@ -59,7 +60,7 @@ func (p *Pipeline) drain(ctx context.Context, keepGoing func() bool) (bool, erro
 
 // consume counts one batch, and reports whether the shard has more before end.
 func (p *Pipeline) consume(ctx context.Context, shard, end string) (bool, error) {
-	batch, err := p.stream.Read(consumerReader, shard, batchBytes)
+	batch, err := p.stream.Read(consumerReader, shard, memory.Shrink(batchBytes, batchBytes/4))
 	if err != nil || len(batch) == 0 {
 		return false, err
 	}

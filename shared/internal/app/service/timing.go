@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/services/api"
 )
 
@@ -54,6 +55,12 @@ func (t Timing) Caching() api.Caching {
 func (t Timing) WithMemory(ownMB, readerMB int) Timing {
 	t.MemoryBytes = cmp.Or(ownMB<<20/4, t.MemoryBytes)
 	t.ReaderMemoryBytes = readerMB << 20 / 4
+	return t
+}
+
+// WithinMemoryLimit sizes the caches of a process that runs every role.
+func (t Timing) WithinMemoryLimit() Timing {
+	t.MemoryBytes = memory.Scale(t.MemoryBytes)
 	return t
 }
 

@@ -10,17 +10,21 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/topk/topk/shared/internal/base/memory"
 )
 
-// Pebble counts its memtables against the cache, so cacheBytes is about all the memory it holds.
+// Pebble counts its memtables against the cache, so the cache's size is about all the memory it holds.
 const (
-	memtableBytes = 32 << 20
-	memtables     = 3
-	cacheBytes    = memtables*memtableBytes + 32<<20
+	memtables = 3
+	// fullMemtableBytes and fullBlockBytes shrink under a memory limit.
+	fullMemtableBytes = 32 << 20
+	fullBlockBytes    = 32 << 20
 )
 
 func diskOptions(files vfs.FS, dir string, lock *pebble.Lock) *pebble.Options {
 	log := errorLogger{dir}
+	memtableBytes := memory.Shrink(fullMemtableBytes, 4<<20)
 	o := &pebble.Options{
 		// Left alone on a full disk, Pebble retries its flush for ever and every write hangs.
 		FS:                          vfs.OnDiskFull(files, func() { log.Fatalf("the disk is full; free some space") }),
@@ -28,8 +32,8 @@ func diskOptions(files vfs.FS, dir string, lock *pebble.Lock) *pebble.Options {
 		Logger:                      log,
 		EventListener:               &pebble.EventListener{DataCorruption: log.corruption},
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
-		CacheSize:                   cacheBytes,
-		MemTableSize:                memtableBytes,
+		CacheSize:                   int64(memtables*memtableBytes + memory.Shrink(fullBlockBytes, 4<<20)),
+		MemTableSize:                uint64(memtableBytes),
 		MemTableStopWritesThreshold: memtables,
 		// Most records are dropped within a minute, so there is no hurry to sort them into levels.
 		L0CompactionThreshold: 8,

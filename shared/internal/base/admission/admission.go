@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/topk/topk/shared/internal/base/fault"
+	"github.com/topk/topk/shared/internal/base/memory"
 )
 
 const (
@@ -27,9 +28,13 @@ const (
 // Gate admits requests in order of arrival while their bytes fit. It is safe for concurrent use.
 type Gate struct{ small, large *semaphore.Weighted }
 
-// NewGate has a pool of bytes for small requests, and another for large ones.
-func NewGate(smallPool, largePool int64) *Gate {
-	return &Gate{small: semaphore.NewWeighted(smallPool), large: semaphore.NewWeighted(largePool)}
+// NewGate has a pool of bytes for small requests, and a pool for a number of the largest.
+// Under a memory limit both shrink, but each still takes any one request.
+func NewGate(smallPool, largeRequests, largestBytes int) *Gate {
+	return &Gate{
+		small: semaphore.NewWeighted(int64(memory.Shrink(smallPool, SmallBytes))),
+		large: semaphore.NewWeighted(int64(memory.Shrink(largeRequests*largestBytes, largestBytes))),
+	}
 }
 
 // Ticket is one request's share of a Gate. The zero value holds nothing.

@@ -31,7 +31,7 @@ func TestBodiesPastThePoolStayUnreadAndAreThenRejected(t *testing.T) {
 	text := strings.Repeat("x", size)
 	for _, declared := range []int64{size, -1} {
 		synctest.Test(t, func(t *testing.T) {
-			gate := admission.NewGate(1<<20, 8<<20)
+			gate := admission.NewGate(1<<20, 1, 8<<20)
 			var read, admitted, rejected atomic.Int64
 			var all sync.WaitGroup
 			for range senders {

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/model/schema"
 )
@@ -18,6 +19,8 @@ import (
 const (
 	// groupRows is the size of a row group, which is the least that a scan reads.
 	groupRows = 128 << 10
+	// groupBytes ends a group of long rows sooner, since a group is held in memory until it ends.
+	groupBytes = 32 << 20
 	// batchRows keeps a batch in the processor's cache while it is walked column by column.
 	batchRows = 1024
 )
@@ -66,6 +69,8 @@ type Encoder struct {
 	parquet *parquet.GenericWriter[any]
 	values  []parquet.Value
 	inGroup int
+	// recordBytes is the size on the stream of the group's rows. Only the Writer knows it, and adds to it.
+	recordBytes int
 }
 
 func NewEncoder(w io.Writer) *Encoder {
@@ -94,10 +99,11 @@ func (e *Encoder) write(rows []row.Row, shared row.FieldSet) error {
 		}
 	}
 	e.inGroup += len(rows)
-	if e.inGroup < groupRows {
+	if e.inGroup < groupRows && e.recordBytes < memory.Shrink(groupBytes, 0) {
 		return nil
 	}
 	e.inGroup = 0
+	e.recordBytes = 0
 	return e.parquet.Flush()
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/topk/topk/shared/internal/base/frame"
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/internal/model/schema"
 	"github.com/topk/topk/shared/internal/model/window"
@@ -20,11 +21,11 @@ import (
 // Scanner is the Engine that reads the files itself.
 type Scanner struct {
 	Files Files
-	// TableBytes is the memory that counts may take before they move to temporary files. Zero means 128 MB.
+	// TableBytes is the memory that counts may take before they move to temporary files. Zero means 128 MB, or less under a memory limit.
 	TableBytes int
 }
 
-func (s Scanner) budget() int { return cmp.Or(s.TableBytes, 128<<20) }
+func (s Scanner) budget() int { return cmp.Or(s.TableBytes, memory.Shrink(128<<20, 0)) }
 
 // scan says which rows to visit.
 type scan struct {

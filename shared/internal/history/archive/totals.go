@@ -10,6 +10,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/model/schema"
 )
 
@@ -38,13 +39,22 @@ func (k *totalKey) text(column string) *string {
 type totalsWriter struct {
 	*parquet.GenericWriter[any]
 	columns []schema.Column
+	// buffered is about the size of the open row group.
+	buffered int
 }
 
-func newTotalsWriter(w io.Writer, columns []schema.Column) totalsWriter {
-	return totalsWriter{newParquetWriter(w, schema.PartsTable, columns), columns}
+func newTotalsWriter(w io.Writer, columns []schema.Column) *totalsWriter {
+	return &totalsWriter{GenericWriter: newParquetWriter(w, schema.PartsTable, columns), columns: columns}
 }
 
-func (w totalsWriter) add(key totalKey, t tally) error {
+func (w *totalsWriter) add(key totalKey, t tally) error {
+	if w.buffered > memory.Shrink(groupBytes, 0) {
+		w.buffered = 0
+		if err := w.Flush(); err != nil {
+			return err
+		}
+	}
+	w.buffered += len(key.board) + len(key.group) + len(key.item) + 8
 	values := make(parquet.Row, len(w.columns))
 	for i, c := range w.columns {
 		switch c.Name {

@@ -190,6 +190,7 @@ func (w *Writer) convert(shard string, record stream.Delivery, erasures erasure.
 		w.drafts[folder] = d
 	}
 	w.rows += len(rows)
+	d.encoder.recordBytes += len(record.Data)
 	return d.encoder.write(rows, shared)
 }
 

@@ -29,7 +29,7 @@ type Mux struct {
 
 // NewMux has no routes yet. Pages from the given origins may call those that are added.
 func NewMux(guard *auth.Guard, origins []string, logger *slog.Logger) *Mux {
-	m := &Mux{mux: http.NewServeMux(), guard: guard, logger: logger, eventBodies: newEventGate(), queryBodies: admission.NewGate(8<<20, 2*maxQueryBytes)}
+	m := &Mux{mux: http.NewServeMux(), guard: guard, logger: logger, eventBodies: newEventGate(), queryBodies: admission.NewGate(8<<20, 2, maxQueryBytes)}
 	m.Handler = cors(origins, m.mux)
 	m.handle("/", func(_ http.ResponseWriter, r *http.Request) error {
 		return fault.New(fault.NotFound, "not_found", "there is no route %s; /openapi.json lists them", fault.Quote(r.URL.Path))

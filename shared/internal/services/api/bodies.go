@@ -8,6 +8,7 @@ import (
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/base/gzipped"
 	"github.com/topk/topk/shared/internal/base/lru"
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/model/csvout"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/services/reader"
@@ -39,7 +40,7 @@ type bodyKey struct {
 }
 
 func newBodies(r *reader.Reader) bodies {
-	return bodies{reader: r, cache: lru.New[bodyKey, *body](cachedBodyBytes)}
+	return bodies{reader: r, cache: lru.New[bodyKey, *body](memory.Shrink(cachedBodyBytes, 0))}
 }
 
 func (bs bodies) get(ctx context.Context, q query.Query) (*body, error) {

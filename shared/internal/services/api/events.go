@@ -35,7 +35,7 @@ func NewEvents(service *ingest.Service) *Events {
 	return &Events{ingest: service, gate: newEventGate()}
 }
 
-func newEventGate() *admission.Gate { return admission.NewGate(32<<20, 8*MaxSentBytes) }
+func newEventGate() *admission.Gate { return admission.NewGate(32<<20, 8, MaxSentBytes) }
 
 func (e *Events) serve(w http.ResponseWriter, r *http.Request, guard *auth.Guard) error {
 	var receipt client.Receipt

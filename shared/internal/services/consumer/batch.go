@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/topk/topk/shared/internal/backend/stream"
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/model/row"
 )
 
@@ -69,8 +70,9 @@ func (b *batch) release() {
 // open decodes the first deliveries, until they fill a batch. It stores the unreadable ones as dead letters.
 func (c *Consumer) open(ctx context.Context, shard string, deliveries []stream.Delivery) (*batch, error) {
 	b := &batch{shard: shard, records: make([]record, 0, len(deliveries))}
+	maxRows, maxSegmentBytes := memory.Shrink(maxBatchRows, 1), memory.Shrink(MaxBatchSegmentBytes, 1)
 	for _, d := range deliveries {
-		if b.rows >= maxBatchRows || b.segmentBytes >= MaxBatchSegmentBytes {
+		if b.rows >= maxRows || b.segmentBytes >= maxSegmentBytes {
 			break
 		}
 		rows, err := b.decode(d.Data)

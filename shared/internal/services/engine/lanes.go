@@ -5,11 +5,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/storage/counts"
 )
 
 // Cores is how many lanes to compute at once. GOMAXPROCS may exceed the CPUs, to keep requests responsive.
-func Cores() int { return min(runtime.GOMAXPROCS(0), runtime.NumCPU()) }
+func Cores() int { return memory.Workers(min(runtime.GOMAXPROCS(0), runtime.NumCPU())) }
 
 // EachLane works on a lane for each core at once, and on two at least, to overlap the store's round trips.
 // It skips the nil lanes of other slices.

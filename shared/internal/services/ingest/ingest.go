@@ -73,7 +73,7 @@ func New(config Config) *Service {
 	if config.Sleep == nil {
 		config.Sleep = wait.For
 	}
-	s := &Service{config: config, parser: event.NewParser(config.Boards), parsing: admission.NewGate(16<<20, 2*MaxInflatedBytes)}
+	s := &Service{config: config, parser: event.NewParser(config.Boards), parsing: admission.NewGate(16<<20, 2, MaxInflatedBytes)}
 	for _, board := range config.Boards {
 		if board.Count == settings.CountActors {
 			s.actorKey = memo.New[struct{}, []byte](math.MaxInt64, config.Now)

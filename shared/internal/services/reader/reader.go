@@ -15,6 +15,7 @@ import (
 	"github.com/topk/topk/shared/internal/backend/cache"
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/memo"
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/base/metrics"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/storage/blocklist"
@@ -78,10 +79,10 @@ type Reader struct {
 // New does no I/O.
 func New(c Config) *Reader {
 	return &Reader{
-		Config: c, groups: counts.NewGroups(c.Store), computing: semaphore.NewWeighted(maxComputing), visitors: newVisitors(c),
+		Config: c, groups: counts.NewGroups(c.Store), computing: semaphore.NewWeighted(int64(memory.Shrink(maxComputing, 1))), visitors: newVisitors(c),
 		published: memo.New[query.Subject, *listed](c.PublishedTTL, c.Now),
-		computed:  memo.NewBounded(cachedListBytes, listBytes, c.ComputedTTL, c.Now),
-		tallies:   memo.NewBounded(cachedCountBytes, countBytes, c.ComputedTTL, c.Now),
+		computed:  memo.NewBounded(memory.Shrink(cachedListBytes, 0), listBytes, c.ComputedTTL, c.Now),
+		tallies:   memo.NewBounded(memory.Shrink(cachedCountBytes, 0), countBytes, c.ComputedTTL, c.Now),
 		snapshots: memo.New[struct{}, snapshots](c.PublishedTTL, c.Now),
 		ticks:     memo.New[struct{}, tickState](c.PublishedTTL, c.Now),
 		status:    memo.New[struct{}, fullStatus](c.PublishedTTL, c.Now),

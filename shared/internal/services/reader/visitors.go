@@ -10,6 +10,7 @@ import (
 
 	"github.com/topk/topk/shared/internal/base/fault"
 	"github.com/topk/topk/shared/internal/base/memo"
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/model/window"
 	"github.com/topk/topk/shared/internal/services/engine"
@@ -35,7 +36,7 @@ type visitors struct {
 
 func newVisitors(c Config) visitors {
 	return visitors{
-		lists: memo.NewBounded(cachedListBytes/2, listBytes, max(c.ComputedTTL, time.Second), c.Now),
+		lists: memo.NewBounded(memory.Shrink(cachedListBytes/2, 0), listBytes, max(c.ComputedTTL, time.Second), c.Now),
 		rate:  rate.NewLimiter(visitorRate, visitorBurst),
 		turn:  semaphore.NewWeighted(1),
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/internal/model/window"
 )
@@ -110,7 +111,7 @@ type Visitor = func(buckets []window.Bucket, summaries [][]series.Summary) error
 // Scan reads a series in some buckets, a batch at a time. The buckets must not overlap.
 // The last may run past end, as in a cover of an open span. Its events from end on are then left out.
 func (s *Snapshot) Scan(ctx context.Context, of series.Series, buckets []window.Bucket, end int64, visit Visitor) error {
-	for batch := range slices.Chunk(buckets, batchBuckets) {
+	for batch := range slices.Chunk(buckets, memory.Shrink(batchBuckets, 1)) {
 		summaries, err := s.read(ctx, of, batch, end)
 		if err != nil {
 			return err

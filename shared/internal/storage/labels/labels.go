@@ -15,6 +15,7 @@ import (
 	"github.com/topk/topk/shared/client"
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/lru"
+	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
 
@@ -43,7 +44,7 @@ type cached struct {
 
 // New caches each label, or its absence, for the given time. It does no I/O.
 func New(st store.Store, ttl time.Duration, now func() time.Time) *Labels {
-	return &Labels{store: st, ttl: ttl, now: now, cache: lru.New[item, cached](cacheBytes)}
+	return &Labels{store: st, ttl: ttl, now: now, cache: lru.New[item, cached](memory.Shrink(cacheBytes, 0))}
 }
 
 // Version rises with each change that this process makes, which reads then see at once.

@@ -28,6 +28,8 @@ var figures = []figure{
 	{"serve", "Events into topk serve, until visible and in Parquet", (*bench).serve},
 	{"memory", "Ten times the events or the ids in topk serve", (*bench).memory},
 	{"overload", "Memory of topk serve under many large results, and under many large senders", (*bench).overload},
+	{"limit", "Memory of topk serve under --memory", (*bench).limit},
+	{"soak", "A month of the local pipeline on a fake clock: items or files, and their size", (*bench).soak},
 	{"reads", "Reads of a precomputed window", (*bench).reads},
 	{"visible", "The time from a 202 until a list shows the event", (*bench).visible},
 	{"accuracy", "The top 1,000 of an hour at 100,000 events/s, one lane in eight", (*bench).accuracy},
