@@ -56,7 +56,7 @@ If it stops, run it again, with the same ids or none, and it resumes. On AWS it 
 			})
 		},
 	}
-	f.where.add(cmd)
+	f.where.addForArchive(cmd)
 	f.names.add(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.board, "board", "", "erase only from the board with this `NAME` (default: every board)")
