@@ -105,7 +105,7 @@ func TestIntegrationNginxCache(t *testing.T) {
 	s.Write("topk.yaml", "boards: {open: {public: true, cache_for: 2s}, closed: {}}")
 	key := s.newKey()
 	server := s.Serve("topk serve --config topk.yaml")
-	front, _ := s.nginx(snippet(t, "docs/how-to/nginx.md", "proxy_cache_path"))
+	front, _ := s.nginx(snippet(t, "docs/how-to/server.md", "proxy_cache_path"))
 	get := func(board, key string) (cache string, status, count int) {
 		response, err := front.Do(http.MethodGet, "/api/v1/topk?window=1h&board="+board, http.Header{"X-Api-Key": {key}}, "")
 		must(t, err)
