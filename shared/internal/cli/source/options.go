@@ -72,7 +72,10 @@ func (o Options) NamesActor() bool { return o.Columns[actor] != "" && o.Columns[
 
 // namesColumns reports whether the options are for a table, and not for a plain list.
 func (o Options) namesColumns() bool {
-	return o.Columns[Item] != "" || !o.notEvents && o.Columns != [fieldCount]string{}
+	if o.notEvents {
+		return o.Records || o.Columns[Item] != ""
+	}
+	return o.Columns != [fieldCount]string{}
 }
 
 // Validate fails if the options contradict each other.
