@@ -15,7 +15,7 @@ func TestEveryAlarmHasAPrometheusRuleOrAReason(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	alarms := synth.Of(t, topicAlert).Template.OfType("AWS::CloudWatch::Alarm")
+	alarms := synth.Of(t, topicAlert).OfType("AWS::CloudWatch::Alarm")
 	if len(alarms) == 0 {
 		t.Fatal("the stack has no alarms")
 	}

@@ -57,7 +57,7 @@ boards:
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"lane: 4":                                    `line 1: unknown key "lane"; the keys here are alerts, aws, boards,`,
+		"lane: 4":                                    `line 1: unknown key "lane"; the keys here are alerts, archive, aws, boards,`,
 		"boards:\n  a:\n    trending: {flor: 1}":     `line 3: unknown key "boards.a.trending.flor"`,
 		"boards: {a: {<<: [{exact: true}, {x: 1}]}}": `unknown key "boards.a.x"`,
 		"boards: [a, b]":                             "boards must be a mapping",

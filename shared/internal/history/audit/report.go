@@ -9,8 +9,8 @@ import (
 
 	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/frame"
-	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/base/metrics"
+	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/storage/meta"
 )
 

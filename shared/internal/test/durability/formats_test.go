@@ -65,7 +65,7 @@ func same[T any](got T, err error) func(*testing.T, T) {
 	return func(t *testing.T, want T) {
 		t.Helper()
 		must(t, err)
-		if diff := cmp.Diff(want, got); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(blocklist.Set{})); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
 	}

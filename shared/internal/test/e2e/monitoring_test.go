@@ -68,7 +68,7 @@ func TestIntegrationReadinessEndsBeforeTheServer(t *testing.T) {
 	terminal.Eventually(t, func() error {
 		r, err := s.Do(http.MethodGet, "/readyz", nil, "")
 		if r.Status != http.StatusServiceUnavailable || !strings.Contains(string(r.Body), "shutting_down") {
-			return fmt.Errorf("got %d %s, %v", r.Status, r.Body, err)
+			return fmt.Errorf("got %d %s, %w", r.Status, r.Body, err)
 		}
 		return nil
 	})

@@ -48,15 +48,19 @@ func (c Census) addFiles(kind, folder string) error {
 
 var (
 	generationPrefix = regexp.MustCompile(`^g\d+/`)
-	bucketPartition  = regexp.MustCompile(`^bucket/\d+/[^/]+/[^/](\d)`)
+	bucketPartition  = regexp.MustCompile(`^bucket/\d+/[^/]+/[^/](\d)(/?)`)
 	tierNames        = map[string]string{"0": "seconds", "1": "minutes", "2": "hours", "3": "days", "4": "all"}
 )
 
-// kindOf puts a tier's manifests and pages together. Any other kind is the first part of its partition's name.
+// kindOf sorts buckets and their pages by tier. Any other kind is the first part of its partition's name.
 func kindOf(partition string) string {
 	name := generationPrefix.ReplaceAllString(partition, "")
-	if bucket := bucketPartition.FindStringSubmatch(name); bucket != nil {
+	switch bucket := bucketPartition.FindStringSubmatch(name); {
+	case bucket == nil:
+	case bucket[2] == "":
 		return "buckets: " + tierNames[bucket[1]]
+	default:
+		return "pages: " + tierNames[bucket[1]]
 	}
 	kind, _, _ := strings.Cut(name, "/")
 	return kind
