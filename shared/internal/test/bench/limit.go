@@ -22,7 +22,6 @@ import (
 var (
 	limitMB     = flag.Int("limit-mb", 512, "the --memory of the limit figure")
 	limitEvents = flag.Int("limit-events", 30_000_000, "the events of the limit figure's first load")
-	limitOnly   = flag.String("limit-only", "", "run only the limit figure's loads whose names contain this")
 )
 
 // limitLoad is traffic for a server under --memory.
@@ -47,7 +46,7 @@ func (b *bench) limit(ctx context.Context, t *table) error {
 		{name: "largest requests", senders: senders, bodies: largestBodies},
 		{name: "15 days of history", senders: senders, days: historyDays, bodies: plain(2_000_000)},
 	} {
-		if !strings.Contains(load.name, *limitOnly) {
+		if !chosen(load.name) {
 			continue
 		}
 		if err := b.underLimit(ctx, t, load); err != nil {
@@ -99,7 +98,7 @@ func (b *bench) underLimit(ctx context.Context, t *table, load limitLoad) error 
 	if r.usage, err = s.usage(); err != nil {
 		return err
 	}
-	t.row("%s\t%d\t%.0f\t%d ns\t%s\t%s", load.name, events, r.rate(), r.cpu/time.Duration(events), reads, withinLimit(r.usage))
+	t.row("%s\t%d\t%.0f\t%d ns\t%s\t%s", load.name, events, r.rate(), r.cpuPerEvent(), reads, withinLimit(r.usage))
 	s.http.CloseIdleConnections()
 	if _, err := s.stop(); err != nil {
 		return err

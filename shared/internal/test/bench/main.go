@@ -26,6 +26,10 @@ type figure struct {
 var figures = []figure{
 	{"batch", "Count, trim and encode a batch of 30,000", (*bench).batch},
 	{"serve", "Events into topk serve, until visible and in Parquet", (*bench).serve},
+	{"bulk", "Requests of 50,000 into topk serve, beside ClickHouse", (*bench).bulk},
+	{"features", "What groups and dedupe add to a bulk load", (*bench).features},
+	{"exact", "A few events a second on a large exact board", (*bench).exactBoard},
+	{"boards", "A few events a second on many small boards with history", (*bench).manyBoards},
 	{"memory", "Ten times the events or the ids in topk serve", (*bench).memory},
 	{"overload", "Memory of topk serve under many large results, and under many large senders", (*bench).overload},
 	{"limit", "Memory of topk serve under --memory", (*bench).limit},
@@ -43,6 +47,10 @@ var figures = []figure{
 	{"groups", "The whole stack at 100,000 events/s, with 10,000 groups on each of four boards", (*bench).groups},
 	{"functions", "Each Lambda function at 100,000 events/s, on stand-ins for AWS", (*bench).functions},
 }
+
+var only = flag.String("only", "", "in the figures bulk, features and limit, run only the loads whose names contain this")
+
+func chosen(load string) bool { return strings.Contains(load, *only) }
 
 // bench is what the figures share.
 type bench struct {
@@ -87,7 +95,7 @@ func profiled(path string, run func() error) error {
 }
 
 func (b *bench) run(ctx context.Context, names []string) error {
-	chosen, err := choose(names)
+	named, err := choose(names)
 	if err != nil {
 		return err
 	}
@@ -96,7 +104,7 @@ func (b *bench) run(ctx context.Context, names []string) error {
 	}
 	defer os.RemoveAll(b.scratch)
 	fmt.Printf("%s, %d cores, %s\n", processorName(), runtime.NumCPU(), runtime.Version())
-	for _, f := range chosen {
+	for _, f := range named {
 		debug.FreeOSMemory()
 		var t table
 		meter, err := startMeter()
@@ -114,11 +122,11 @@ func (b *bench) run(ctx context.Context, names []string) error {
 // choose gives every figure when none is named.
 func choose(names []string) ([]figure, error) {
 	var known []string
-	var chosen []figure
+	var named []figure
 	for _, f := range figures {
 		known = append(known, f.name)
 		if len(names) == 0 || slices.Contains(names, f.name) {
-			chosen = append(chosen, f)
+			named = append(named, f)
 		}
 	}
 	for _, name := range names {
@@ -126,5 +134,5 @@ func choose(names []string) ([]figure, error) {
 			return nil, fmt.Errorf("there is no figure %q; name any of: %s", name, strings.Join(known, " "))
 		}
 	}
-	return chosen, nil
+	return named, nil
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 )
 
@@ -70,11 +68,7 @@ func (b *bench) rules(ctx context.Context, t *table) error {
 
 // serverCPU is all that a server uses from its start until the bodies are visible and in Parquet.
 func (b *bench) serverCPU(ctx context.Context, settingsYAML, parameters string, bodies [][]byte) (time.Duration, error) {
-	config := filepath.Join(b.scratch, "rules.yaml")
-	if err := os.WriteFile(config, []byte(settingsYAML), 0o600); err != nil {
-		return 0, err
-	}
-	s, err := b.startServerOn(ctx, "data", "--config", config)
+	s, err := b.startServerWith(ctx, "data", settingsYAML)
 	if err != nil {
 		return 0, err
 	}

@@ -17,14 +17,19 @@ type run struct {
 
 func (r run) rate() float64 { return float64(r.events) / r.wall.Seconds() }
 
+func (r run) cpuPerEvent() time.Duration { return r.cpu / time.Duration(r.events) }
+
+const runColumns = "events/s\tCPU an event\tpeak MB"
+
 func (r run) String() string {
-	return fmt.Sprintf("%.0f\t%.1f\t%.1f\t%d", r.rate(), r.wall.Seconds(), r.cpu.Seconds(), r.peakMB)
+	return fmt.Sprintf("%.0f\t%d ns\t%d", r.rate(), r.cpuPerEvent(), r.peakMB)
 }
 
 func (b *bench) serve(ctx context.Context, t *table) error {
-	t.row("Zipf\tserver\tevents/s\tseconds\tCPU-seconds\tpeak MB\ttarget")
-	for _, c := range []struct{ exponent, target float64 }{{0.8, 2}, {1.1, 1.2}} {
-		ours, err := b.timeServer(ctx, c.exponent)
+	t.row("Zipf\tserver\t" + runColumns + "\ttarget")
+	for _, c := range []struct{ exponent, target float64 }{{0.8, 6}, {1.1, 1.2}} {
+		w := eventLoad{events: serveEvents, perRequest: requestEvents, exponent: c.exponent}
+		ours, err := b.timeServer(ctx, w)
 		if err != nil {
 			return err
 		}
@@ -32,33 +37,18 @@ func (b *bench) serve(ctx context.Context, t *table) error {
 		if err != nil {
 			return err
 		}
+		// Small inserts are slow enough for a tenth of the events to show their cost.
+		w.events /= 10
+		inserts, settings, err := b.timeClickHouse(ctx, w.bodies(), requestEvents)
+		if err != nil {
+			return err
+		}
 		ratio := ours.rate() / peer.rate()
-		t.row("%.1f\ttopk\t%v\t%.2fx the peer; %s", c.exponent, ours, ratio, checkTarget(fmt.Sprintf("%gx", c.target), ratio >= c.target))
-		t.row("\tZINCRBY\t%v\t", peer)
+		t.row("%.1f\ttopk\t%v\t", c.exponent, ours)
+		t.row("\tZINCRBY\t%v\ttopk is %.2fx as fast; %s", peer, ratio, checkTarget(fmt.Sprintf("%gx", c.target), ratio >= c.target))
+		t.row("\tClickHouse, %s\t%v\t%s", settings, inserts, checkTarget("topk ahead", ours.cpuPerEvent() < inserts.cpuPerEvent()))
 	}
 	return nil
-}
-
-// timeServer stops the clock only when the server has exited, since that is when its last Parquet file is whole.
-func (b *bench) timeServer(ctx context.Context, exponent float64) (r run, err error) {
-	bodies := newZipf(exponent, billion).jsonLines(serveEvents)
-	s, err := b.startServer(ctx)
-	if err != nil {
-		return r, err
-	}
-	defer s.kill()
-	began := time.Now()
-	if err := s.load(ctx, bodies, serveEvents); err != nil {
-		return r, err
-	}
-	if r.usage, err = s.usage(); err != nil {
-		return r, err
-	}
-	s.http.CloseIdleConnections()
-	r.cpu, err = s.stop()
-	r.events = serveEvents
-	r.wall = time.Since(began)
-	return r, err
 }
 
 func (b *bench) timePeer(ctx context.Context, exponent float64) (r run, err error) {
@@ -79,7 +69,7 @@ func (b *bench) timePeer(ctx context.Context, exponent float64) (r run, err erro
 }
 
 func (b *bench) memory(ctx context.Context, t *table) error {
-	t.row("possible ids\tevents\tevents/s\tseconds\tCPU-seconds\tpeak MB\tCPU an event\ttarget")
+	t.row("possible ids\tevents\t" + runColumns + "\ttarget")
 	if err := b.grow(ctx, t, billion/10, 10_000_000); err != nil {
 		return err
 	}
@@ -105,7 +95,7 @@ func (b *bench) grow(ctx context.Context, t *table, ids int, totals ...int) erro
 		if r.usage, err = s.usage(); err != nil {
 			return err
 		}
-		t.row("%d\t%d\t%v\t%d ns\t%s", ids, r.events, r, r.cpu/time.Duration(r.events), checkTarget("under 1 GB", r.peakMB < 1000))
+		t.row("%d\t%d\t%v\t%s", ids, r.events, r, checkTarget("under 1 GB", r.peakMB < 1000))
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (b *bench) startServerOn(ctx context.Context, dir string, flags ...string) 
 		return nil, err
 	}
 	s := &server{process: p, address: address, http: &http.Client{Timeout: waitTimeout, Transport: &http.Transport{MaxIdleConnsPerHost: 2 * senders}}}
-	if _, err := s.top(ctx, "all"); err != nil {
+	if err := s.call(ctx, http.MethodGet, "/healthz", nil, new(any)); err != nil {
 		s.kill()
 		return nil, err
 	}
