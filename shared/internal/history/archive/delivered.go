@@ -63,9 +63,13 @@ func (w deliveredWriter) writeRecord(record StreamRecord) error {
 func deliveredRow(c row.Columns, rows []row.Row) parquet.Row {
 	values := make(parquet.Row, len(row.Fields))
 	for i := range row.Fields {
-		fill(values[i:i+1], []row.Row{c.Shared}, &row.Fields[i], i)
-		if row.Fields[i].Key == row.KeyVersion && rows != nil {
+		switch f := &row.Fields[i]; {
+		case f.IsText():
+			values[i] = textValue(textOf(f, &c.Shared), i)
+		case f.Key == row.KeyVersion && rows != nil:
 			values[i] = integerValue(row.Columnar, i)
+		default:
+			values[i] = integerValue(integerOf(f, &c.Shared), i)
 		}
 	}
 	for i, f := range row.ArrayFields {

@@ -1,15 +1,15 @@
 package archive
 
 import (
+	"bytes"
+	"encoding/binary"
 	"io"
-	"reflect"
 	"slices"
-	"strings"
-	"unsafe"
+	"sync"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/model/row"
@@ -25,56 +25,29 @@ const (
 	batchRows = 1024
 )
 
-// schemaOf keeps the columns' order, which parquet.Group would sort.
-func schemaOf(name string, columns []schema.Column) *parquet.Schema {
-	fields := make([]reflect.StructField, len(columns))
-	for i, c := range columns {
-		kind, options := reflect.TypeFor[string](), ",plain"
-		switch c.Type {
-		case schema.Integer:
-			kind, options = reflect.TypeFor[int64](), ",delta"
-		case schema.Date:
-			kind, options = reflect.TypeFor[int32](), ",date"
-		case schema.Texts:
-			kind, options = reflect.TypeFor[[]string](), ",list"
-		case schema.Integers:
-			kind, options = reflect.TypeFor[[]int64](), ",list"
-		}
-		fields[i] = reflect.StructField{Name: strings.ToUpper(c.Name), Type: kind, Tag: reflect.StructTag(`parquet:"` + c.Name + `,optional` + options + `"`)}
-	}
-	return parquet.NewSchema(name, parquet.SchemaOf(reflect.New(reflect.StructOf(fields)).Interface()))
-}
-
-// quickSnappy is the Snappy format with less searching for matches, which are easy to find in these columns.
-type quickSnappy struct{ compress.Codec }
-
-func (quickSnappy) Encode(dst, src []byte) ([]byte, error) {
-	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
-}
-
-func newParquetWriter(w io.Writer, name string, columns []schema.Column) *parquet.GenericWriter[any] {
-	options := []parquet.WriterOption{schemaOf(name, columns), parquet.Compression(quickSnappy{&parquet.Snappy}), parquet.DataPageVersion(1)}
-	for _, c := range columns {
-		if c.Type == schema.Text {
-			// Bounds on text cost a comparison a value, and prune nothing in rows that are in order of time.
-			options = append(options, parquet.SkipPageBounds(c.Name), parquet.SkipPageStatistics(c.Name))
-		}
-	}
-	return parquet.NewGenericWriter[any](w, options...)
-}
+const parquetMagic = "PAR1"
 
 // Encoder writes rows as one Parquet file. Unlike Firehose it spells out a row's time, weight and board,
 // so that the file reads plainly without the view.
+//
+// It lays out the pages itself, because parquet-go's writer pays for every value, nulls too.
+// Most columns hold one value for a whole stream record, and here they cost next to nothing.
 type Encoder struct {
-	parquet *parquet.GenericWriter[any]
-	values  []parquet.Value
+	w       io.Writer
+	written int64
+	columns []column
+	groups  []format.RowGroup
 	inGroup int
 	// recordBytes is the size on the stream of the group's rows. Only the Writer knows it, and adds to it.
 	recordBytes int
 }
 
 func NewEncoder(w io.Writer) *Encoder {
-	return &Encoder{parquet: newParquetWriter(w, schema.RawView, schema.RawColumns()), values: make([]parquet.Value, batchRows)}
+	e := &Encoder{w: w, columns: make([]column, len(row.Fields))}
+	for i := range e.columns {
+		e.columns[i].field = &row.Fields[i]
+	}
+	return e
 }
 
 // Write adds rows, and keeps no reference to them. They stay together in one row group.
@@ -83,17 +56,8 @@ func (e *Encoder) Write(rows []row.Row) error { return e.write(rows, 0) }
 // write does not read the shared fields past the first row.
 func (e *Encoder) write(rows []row.Row, shared row.FieldSet) error {
 	for batch := range slices.Chunk(rows, batchRows) {
-		for i, column := range e.parquet.ColumnWriters() {
-			values := e.values[:len(batch)]
-			if f := &row.Fields[i]; shared.Has(f) {
-				fill(values[:1], batch[:1], f, i)
-				for done := 1; done < len(values); done *= 2 {
-					copy(values[done:], values[:done])
-				}
-			} else {
-				fill(values, batch, f, i)
-			}
-			if _, err := column.WriteRowValues(values); err != nil {
+		for i := range e.columns {
+			if err := e.columns[i].add(batch, shared); err != nil {
 				return err
 			}
 		}
@@ -102,71 +66,73 @@ func (e *Encoder) write(rows []row.Row, shared row.FieldSet) error {
 	if e.inGroup < groupRows && e.recordBytes < memory.Shrink(groupBytes, 0) {
 		return nil
 	}
+	return e.endGroup()
+}
+
+func (e *Encoder) endGroup() error {
+	if e.written == 0 {
+		if err := e.put([]byte(parquetMagic)); err != nil {
+			return err
+		}
+	}
+	if e.inGroup == 0 {
+		return nil
+	}
+	group := format.RowGroup{NumRows: int64(e.inGroup), FileOffset: e.written, Ordinal: int16(len(e.groups))}
+	for i := range e.columns {
+		pages, about, err := e.columns[i].endChunk()
+		about.DataPageOffset = e.written
+		if err == nil {
+			err = e.put(pages)
+		}
+		if err != nil {
+			return err
+		}
+		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: about})
+		group.TotalByteSize += about.TotalUncompressedSize
+		group.TotalCompressedSize += about.TotalCompressedSize
+	}
+	e.groups = append(e.groups, group)
 	e.inGroup = 0
 	e.recordBytes = 0
-	return e.parquet.Flush()
+	return nil
+}
+
+func (e *Encoder) put(data []byte) error {
+	n, err := e.w.Write(data)
+	e.written += int64(n)
+	return err
 }
 
 // Close writes the footer.
-func (e *Encoder) Close() error { return e.parquet.Close() }
-
-// fill makes a value only where a column changes, because that costs several times a copy.
-func fill(values []parquet.Value, rows []row.Row, f *row.Field, column int) {
-	var value parquet.Value
-	switch {
-	case f.Key == row.KeyVersion:
-		value = integerValue(-1, column)
-		for i := range values {
-			values[i] = value
-		}
-	case f.Key == row.KeyRequest:
-		for i := range rows {
-			if i == 0 || rows[i].Request != rows[i-1].Request {
-				value = textValue(rows[i].Request.String(), column)
-			}
-			values[i] = value
-		}
-	case f.Text != nil:
-		last := ""
-		for i := range rows {
-			if text := *f.Text(&rows[i]); i == 0 || text != last {
-				last = text
-				value = textValue(text, column)
-			}
-			values[i] = value
-		}
-	default:
-		last := int64(0)
-		for i := range rows {
-			if n := f.Get(&rows[i]); i == 0 || n != last {
-				last = n
-				value = integerValue(nullable(n, f), column)
-			}
-			values[i] = value
-		}
+func (e *Encoder) Close() error {
+	footer, err := emptyFooter()
+	if err == nil {
+		err = e.endGroup()
 	}
+	if err != nil {
+		return err
+	}
+	footer.RowGroups = e.groups
+	for _, group := range e.groups {
+		footer.NumRows += group.NumRows
+	}
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &footer)
+	if err != nil {
+		return err
+	}
+	return e.put(append(binary.LittleEndian.AppendUint32(encoded, uint32(len(encoded))), parquetMagic...))
 }
 
-// nullable is negative for null.
-func nullable(n int64, f *row.Field) int64 {
-	if f.ZeroIsNull && n == 0 {
-		return -1
+// emptyFooter has parquet-go describe the columns, so that they have the same types as in every other file.
+var emptyFooter = sync.OnceValues(func() (format.FileMetaData, error) {
+	var empty bytes.Buffer
+	if err := newParquetWriter(&empty, schema.RawView, schema.RawColumns()).Close(); err != nil {
+		return format.FileMetaData{}, err
 	}
-	return n
-}
-
-// integerValue is null for a negative number.
-func integerValue(n int64, column int) parquet.Value {
-	if n < 0 {
-		return parquet.NullValue().Level(0, 0, column)
+	file, err := parquet.OpenFile(bytes.NewReader(empty.Bytes()), int64(empty.Len()))
+	if err != nil {
+		return format.FileMetaData{}, err
 	}
-	return parquet.Int64Value(n).Level(0, 1, column)
-}
-
-// textValue is null for empty text. The writer copies the bytes and never changes them.
-func textValue(text string, column int) parquet.Value {
-	if text == "" {
-		return parquet.NullValue().Level(0, 0, column)
-	}
-	return parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(text), len(text))).Level(0, 1, column)
-}
+	return *file.Metadata(), nil
+})
