@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/topk/topk/shared/internal/base/fault"
 	"github.com/topk/topk/shared/internal/model/row"
 	"github.com/topk/topk/shared/settings"
@@ -25,6 +23,7 @@ const MaxOffers = 2_000_000
 const (
 	CodeMalformed = "malformed_body"
 	byteOrderMark = "\uFEFF"
+	whitespace    = " \t\r\n"
 )
 
 // Request is all that a Result depends on, besides the body and the settings.
@@ -107,7 +106,7 @@ func (p *Parser) Parse(body []byte, req Request, emit func(*row.Row)) (Result, e
 	if bytes.HasPrefix(body, []byte{0xFF, 0xFE}) || bytes.HasPrefix(body, []byte{0xFE, 0xFF}) {
 		return Result{}, fault.New(fault.Invalid, CodeMalformed, "the body is UTF-16 or UTF-32; send it as UTF-8, or use topk send")
 	}
-	if len(bytes.Trim(body, " \t\r\n"+byteOrderMark)) == 0 {
+	if len(bytes.Trim(body, whitespace+byteOrderMark)) == 0 {
 		return Result{}, fault.New(fault.Invalid, "empty_body", `the body is empty; send events such as {"item_id":"a"}`)
 	}
 	req.Board = cmp.Or(req.Board, settings.DefaultBoard)
@@ -155,19 +154,19 @@ type parseState struct {
 
 // all reads the body's top-level values: events, arrays of events and envelopes, in any mix.
 func (r *parseState) all() error {
-	r.start(r.raw, 0, len(r.raw))
+	r.start(r.raw, 0)
 	for {
-		var err error
-		switch r.decoder.PeekKind() {
-		case '[':
+		err := r.checkNext()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && r.skipBOM():
+			continue
+		case err != nil:
+		case r.body[r.pos] == '[':
 			err = r.array()
-		case jsontext.KindInvalid:
-			err = r.skipBOM()
 		default:
 			err = r.eventOrEnvelope()
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
 		}
 		if err != nil {
 			return err
@@ -175,15 +174,13 @@ func (r *parseState) all() error {
 	}
 }
 
-// skipBOM skips a byte-order mark, which concatenated files have in the middle too. Anything else is the decoder's error.
-func (r *parseState) skipBOM() error {
-	rest, marked := strings.CutPrefix(strings.TrimLeft(r.body[r.offset():], " \t\r\n"), byteOrderMark)
-	if !marked {
-		_, err := r.decoder.ReadToken()
-		return err
+// skipBOM skips a byte-order mark, which concatenated files have in the middle too.
+func (r *parseState) skipBOM() bool {
+	rest, marked := strings.CutPrefix(strings.TrimLeft(r.body[r.offset():], whitespace), byteOrderMark)
+	if marked {
+		r.start(r.raw, len(r.raw)-len(strings.TrimLeft(rest, whitespace+byteOrderMark)))
 	}
-	r.start(r.raw, len(r.raw)-len(strings.TrimLeft(rest, " \t\r\n"+byteOrderMark)), len(r.raw))
-	return nil
+	return marked
 }
 
 // next scans an event.
@@ -196,7 +193,7 @@ func (r *parseState) next() error {
 }
 
 func (r *parseState) array() error {
-	if _, err := r.decoder.ReadToken(); err != nil {
+	if err := r.enter(); err != nil {
 		return err
 	}
 	for r.more() {
@@ -205,8 +202,7 @@ func (r *parseState) array() error {
 		}
 		r.validate()
 	}
-	_, err := r.decoder.ReadToken()
-	return err
+	return nil
 }
 
 func (r *parseState) eventOrEnvelope() error {
@@ -252,10 +248,10 @@ func (r *parseState) hasItem(b *board) bool {
 
 // envelope rescans the list in {"events": [...]}. A board named beside the list is its events' default.
 func (r *parseState) envelope(events *value, board string) error {
-	decoder, base, standard := r.decoder, r.base, r.req.Board
-	r.start(r.raw, events.from, events.from+len(events.text))
+	standard := r.req.Board
 	r.req.Board = board
+	r.pos = events.from
 	err := r.array()
-	r.decoder, r.base, r.req.Board = decoder, base, standard
+	r.req.Board = standard
 	return err
 }

@@ -46,7 +46,7 @@ func (ps paths) at(key string) *path {
 func (ps paths) addLoosely(name string) *path {
 	p := ps.add(name)
 	if !strings.Contains(name, ".") {
-		loose := string(appendLoose(nil, []byte(name)))
+		loose := string(appendLoose(nil, name))
 		p.respelled = ps.at(looseKey + "." + loose)
 		ps.at(looseKey).below[loose] = p.respelled
 	}
@@ -57,8 +57,8 @@ func (ps paths) addLoosely(name string) *path {
 const looseKey = "loose"
 
 // appendLoose makes "Unit Price", "unit_price" and "UnitPrice" the same. A leading underscore stays, as _id is not id.
-func appendLoose(b, name []byte) []byte {
-	for i, c := range name {
+func appendLoose(b []byte, name string) []byte {
+	for i, c := range []byte(name) {
 		switch {
 		case c >= 'A' && c <= 'Z':
 			b = append(b, c-'A'+'a')
