@@ -12,7 +12,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 
-	"github.com/topk/topk/shared/internal/services/consumer"
+	"github.com/topk/topk/shared/internal/backend/store"
 )
 
 // stallTimeout ends an attempt on a connection that died while the function was frozen, in time for another.
@@ -25,7 +25,7 @@ func loadAWSConfig(ctx context.Context) (aws.Config, error) {
 		WithTransportOptions(func(t *http.Transport) {
 			t.TLSHandshakeTimeout, t.ResponseHeaderTimeout = stallTimeout, stallTimeout
 			// With fewer, each batch of claims would open connections anew.
-			t.MaxIdleConns = consumer.ClaimWorkers + 64
+			t.MaxIdleConns = store.PutWorkers + 64
 			t.MaxIdleConnsPerHost = t.MaxIdleConns
 		})
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))

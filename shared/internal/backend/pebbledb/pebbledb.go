@@ -190,6 +190,26 @@ func (db *DB) Get(key []byte, read func(value []byte) error) (found bool, err er
 	return found, err
 }
 
+// GetSorted is Get for n keys in ascending order. It calls read only for those that it finds.
+func (db *DB) GetSorted(n int, key func(i int) []byte, read func(i int, value []byte) error) error {
+	return db.use(func(p *pebble.DB) error {
+		it, err := p.NewIter(&pebble.IterOptions{UseL6Filters: true})
+		if err != nil {
+			return err
+		}
+		for i := 0; i < n && err == nil && it.Error() == nil; i++ {
+			if !it.SeekPrefixGE(key(i)) {
+				continue
+			}
+			var value []byte
+			if value, err = it.ValueAndErr(); err == nil {
+				err = read(i, value)
+			}
+		}
+		return errors.Join(err, it.Close())
+	})
+}
+
 // GetUint64 reads a value that is one big-endian number. It is zero for an absent key.
 func (db *DB) GetUint64(key []byte) (n uint64, found bool, err error) {
 	found, err = db.Get(key, func(value []byte) error {

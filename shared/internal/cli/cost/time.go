@@ -3,8 +3,8 @@ package cost
 import (
 	"math"
 
+	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/model/dimension"
-	"github.com/topk/topk/shared/internal/services/consumer"
 )
 
 // Assumptions about time that only a real account can confirm, in seconds. The scale benchmark's stand-ins share them.
@@ -54,7 +54,7 @@ func (m model) readerInstances() float64 {
 // secondsPerEvent is the consumer's time, for all of an event's rows.
 func (t traffic) secondsPerEvent(consumerMB int) float64 {
 	cpu := t.perEvent(board.consumerCPU)
-	waiting := t.perEvent(func(b board) float64 { return when(b.dedupe, TableCall/consumer.ClaimWorkers) })
+	waiting := t.perEvent(func(b board) float64 { return when(b.dedupe, TableCall/store.PutWorkers) })
 	return max(onCPU(cpu, consumerMB), waiting)
 }
 

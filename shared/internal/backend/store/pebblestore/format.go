@@ -29,7 +29,8 @@ func itemKey(partition, sort string) []byte {
 }
 
 func expiryKey(expires time.Time, key []byte) []byte {
-	return append(binary.BigEndian.AppendUint64([]byte{pebbledb.SpaceExpiries}, seconds(expires)), key...)
+	entry := append(make([]byte, 0, expiryPrefixBytes+len(key)), pebbledb.SpaceExpiries)
+	return append(binary.BigEndian.AppendUint64(entry, seconds(expires)), key...)
 }
 
 func seconds(t time.Time) uint64 { return uint64(t.Unix()) ^ 1<<63 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/cockroachdb/pebble/v2"
@@ -96,26 +97,31 @@ func (s *Store) replace(key []byte, item *store.Item, allowed func(old store.Ite
 		return store.ErrConflict
 	}
 	return s.db.Write(0, func(b *pebble.Batch) error {
-		if !old.Expires.IsZero() {
-			if err := b.Delete(expiryKey(old.Expires, key), nil); err != nil {
-				return err
-			}
-		}
 		if item == nil {
-			return b.Delete(key, nil)
+			return errors.Join(b.Delete(key, nil), moveExpiry(b, key, old.Expires, time.Time{}))
 		}
-		return set(b, key, *item)
+		return errors.Join(setItem(b, key, *item), moveExpiry(b, key, old.Expires, item.Expires))
 	})
 }
 
-func set(b *pebble.Batch, key []byte, item store.Item) error {
+func setItem(b *pebble.Batch, key []byte, item store.Item) error {
 	op := b.SetDeferred(len(key), headerBytes+len(item.Value))
 	copy(op.Key, key)
 	encode(op.Value, item)
-	if err := op.Finish(); err != nil || item.Expires.IsZero() {
-		return err
+	return op.Finish()
+}
+
+// moveExpiry keeps the index of expiries in step with an item. A zero time has no entry.
+func moveExpiry(b *pebble.Batch, key []byte, from, to time.Time) error {
+	if !from.IsZero() {
+		if err := b.Delete(expiryKey(from, key), nil); err != nil {
+			return err
+		}
 	}
-	return b.Set(expiryKey(item.Expires, key), nil, nil)
+	if to.IsZero() {
+		return nil
+	}
+	return b.Set(expiryKey(to, key), nil, nil)
 }
 
 // Query implements store.Store.

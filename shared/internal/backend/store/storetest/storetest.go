@@ -26,6 +26,7 @@ func Run(t *testing.T, s store.Store) {
 	for name, check := range map[string]func(fixture){
 		"round trip": roundTrip, "conditions": conditions, "one winner": oneWinner, "limits": limits, "get many": getMany,
 		"ranges": ranges, "byte order": byteOrder, "large items": largeItems, "expiry lags": expiryLags, "cancelled": cancelled,
+		"put all": putAll,
 	} {
 		t.Run(name, func(t *testing.T) { check(fixture{t, s}) })
 	}
@@ -161,6 +162,29 @@ func oneWinner(f fixture) {
 	}
 	wg.Wait()
 	f.same("winners of each version", wins, slices.Repeat([]int{1}, versions))
+}
+
+func putAll(f fixture) {
+	item := func(sort, value string, expires time.Time) store.Item {
+		return store.Item{Key: f.key(sort), Value: []byte(value), Expires: expires}
+	}
+	later := past.Add(time.Hour)
+	f.put(item("held", "old", later))
+	f.put(item("expired", "old", past))
+	applied, err := store.PutAll(f.Context(), f.store, []store.Write{
+		{Item: item("new", "first", past), When: store.IfAbsent()},
+		{Item: item("held", "mine", later), When: store.IfExpired(past)},
+		{Item: item("new", "second", later), When: store.IfAbsent()},
+		{Item: item("expired", "mine", later), When: store.IfExpired(past)},
+		{Item: item("new", "third", later), When: store.IfExpired(past)},
+		{Item: item("new", "fourth", later), When: store.IfExpired(past)},
+	})
+	f.is("put all", err, nil)
+	f.same("applied", applied, []bool{true, false, false, true, true, false})
+	want := []store.Item{item("expired", "mine", later), item("held", "old", later), item("new", "third", later)}
+	f.same("items", f.scan(store.Range{Partition: f.Name()}), want)
+	_, err = store.PutAll(f.Context(), f.store, []store.Write{{Item: item("", "no sort key", later)}})
+	f.is("a bad key", err, store.ErrInvalid)
 }
 
 func limits(f fixture) {
