@@ -149,7 +149,7 @@ func (r *Replay) refeedRecord(ctx context.Context, record consumer.DeadLetter, d
 
 // withinLimits splits a record only if it must, since consumers detect a duplicate of the whole. Rows keep their ids.
 func withinLimits(data []byte, rows []row.Row) []row.Packed {
-	if row.CheckLimits(data, rows) == nil {
+	if row.CheckLimits(data, len(rows), row.SegmentBytes(rows)) == nil {
 		return []row.Packed{{Data: data}}
 	}
 	packer := row.NewPacker(row.PerRow, 1)

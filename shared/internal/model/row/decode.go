@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -30,6 +31,10 @@ type FieldSet uint32
 func bitOf(key byte) FieldSet { return 1 << (key - 'a') }
 
 func (s FieldSet) Has(f *Field) bool { return s&bitOf(f.Key) != 0 }
+
+func (s FieldSet) HasAll(keys ...byte) bool {
+	return !slices.ContainsFunc(keys, func(key byte) bool { return s&bitOf(key) == 0 })
+}
 
 // DecodeShared is Decode, and also names fields that are the same in all of the record's rows.
 func DecodeShared(rows []Row, record []byte) ([]Row, FieldSet, error) {
@@ -58,13 +63,13 @@ func VersionOf(record []byte) int {
 }
 
 // CheckLimits fails for a record that ingest would not have written, and whose counts might not fit one log entry.
-func CheckLimits(record []byte, rows []Row) error {
+func CheckLimits(record []byte, rows, segmentBytes int) error {
 	switch {
 	case len(record) > MaxRecordBytes:
 		return fmt.Errorf("%d bytes, over the limit of %d", len(record), MaxRecordBytes)
-	case len(rows) > MaxRecordRows:
-		return fmt.Errorf("%d rows, over the limit of %d", len(rows), MaxRecordRows)
-	case SegmentBytes(rows) > MaxSegmentBytes:
+	case rows > MaxRecordRows:
+		return fmt.Errorf("%d rows, over the limit of %d", rows, MaxRecordRows)
+	case segmentBytes > MaxSegmentBytes:
 		return fmt.Errorf("its dimensions make over the limit of %d bytes of counts", MaxSegmentBytes)
 	}
 	return nil

@@ -64,19 +64,22 @@ type Field struct {
 
 // The keys of the fields that some code treats on their own.
 const (
-	KeyRequest  = 'r'
-	KeyPosition = 'n'
-	KeyReceived = 'a'
-	KeyItem     = 'i'
-	KeyEventID  = 'e'
-	KeyDedupe   = 'd'
-	KeyVersion  = 'v'
+	KeyRequest    = 'r'
+	KeyPosition   = 'n'
+	KeyReceived   = 'a'
+	KeyItem       = 'i'
+	keyTime       = 't'
+	KeyEventID    = 'e'
+	KeyGroup      = 'g'
+	KeyDimensions = 'm'
+	KeyDedupe     = 'd'
+	KeyVersion    = 'v'
 )
 
 // Attributes are the optional texts that a producer may put in an event. Add a new one at the end.
 var Attributes = [...]Field{
 	{
-		Key: 'g', Column: "group_name", Comment: "Null for an event with no group", Max: MaxGroupBytes,
+		Key: KeyGroup, Column: "group_name", Comment: "Null for an event with no group", Max: MaxGroupBytes,
 		Text: func(r *Row) *string { return &r.Group },
 		Name: "group", Setting: func(f settings.Fields) string { return f.Group },
 	}, {
@@ -118,7 +121,7 @@ var Fields = slices.Concat([]Field{
 		Key: KeyItem, Column: "item_id", Comment: "The item", Max: MaxItemBytes, NeverShared: true,
 		Text: func(r *Row) *string { return &r.Item },
 	}, {
-		Key: 't', Column: "event_ms", Comment: "The event's time in epoch milliseconds. Null means received_ms", Max: maxTime,
+		Key: keyTime, Column: "event_ms", Comment: "The event's time in epoch milliseconds. Null means received_ms", Max: maxTime,
 		Get: func(r *Row) int64 { return r.Time },
 		Set: func(r *Row, n int64) { r.Time = n },
 	}, {
@@ -144,7 +147,7 @@ var Fields = slices.Concat([]Field{
 		Get: func(r *Row) int64 { return int64(r.Returned) },
 		Set: func(r *Row, n int64) { r.Returned = uint64(n) },
 	}, {
-		Key: 'm', Column: "dimensions", Comment: "Such as country=DE&tag=a&tag=b, with %, &, + and = percent-encoded", Max: dimension.MaxValuesBytes,
+		Key: KeyDimensions, Column: "dimensions", Comment: "Such as country=DE&tag=a&tag=b, with %, &, + and = percent-encoded", Max: dimension.MaxValuesBytes,
 		Text: func(r *Row) *string { return &r.Dimensions },
 	}, {
 		Key: 'c', Column: "combinations", Comment: "The dimensions that the board declared", Max: dimension.MaxCombinationsBytes,

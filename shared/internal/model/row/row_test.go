@@ -109,7 +109,7 @@ func TestRecordsKeepToTheirLanesAndLimits(t *testing.T) {
 			}
 			for _, rec := range p.Records() {
 				rows, err := row.Decode(nil, rec.Data)
-				if err := errors.Join(err, row.CheckLimits(rec.Data, rows)); err != nil || c.version == row.PerRow && len(rows) > 500 {
+				if err := errors.Join(err, row.CheckLimits(rec.Data, len(rows), row.SegmentBytes(rows))); err != nil || c.version == row.PerRow && len(rows) > 500 {
 					t.Fatalf("%+v: %d rows, %v", c, len(rows), err)
 				}
 				target, _ := bits.Mul64(rec.HashKey, uint64(c.ranges))

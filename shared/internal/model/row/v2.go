@@ -22,10 +22,17 @@ type Columns struct {
 }
 
 // ColumnsOf takes one or more rows of a request, with consecutive positions.
-func ColumnsOf(rows []Row) Columns {
+func ColumnsOf(rows []Row) Columns { return columnsOf(rows, 0) }
+
+// columnsOf does not read the shared fields past the first row.
+func columnsOf(rows []Row, shared FieldSet) Columns {
 	c := Columns{Shared: rows[0]}
 	for _, f := range ArrayFields {
-		if c.narrow(f, rows) {
+		read := rows
+		if shared.Has(f) {
+			read = rows[:1]
+		}
+		if c.narrow(f, read) {
 			c.Arrays = append(c.Arrays, f)
 		}
 	}
@@ -56,8 +63,9 @@ func (c *Columns) narrow(f *Field, rows []Row) bool {
 
 // AppendColumnar writes rows as one record of version 2. They must be as ColumnsOf takes them.
 // It leaves out defaults, except the time, by which queries skip files.
-func AppendColumnar(b []byte, rows []Row) []byte {
-	c := ColumnsOf(rows)
+func AppendColumnar(b []byte, rows []Row) []byte { return ColumnsOf(rows).append(b, rows) }
+
+func (c Columns) append(b []byte, rows []Row) []byte {
 	b = append(b, columnarStart+`,"r":"`...)
 	b = append(base64.RawURLEncoding.AppendEncode(b, c.Shared.Request[:]), '"')
 	for i := range Fields {

@@ -1,7 +1,6 @@
 package consumer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +39,11 @@ type record struct {
 	plain bool
 }
 
-func isPlain(rows []row.Row) bool {
+// isPlain reads one row, if the rows share the fields that matter.
+func isPlain(rows []row.Row, shared row.FieldSet) bool {
+	if shared.HasAll(row.KeyGroup, row.KeyDimensions, row.KeyDedupe) {
+		rows = rows[:1]
+	}
 	for i := range rows {
 		if r := &rows[i]; r.Group != "" || r.Dimensions != "" || r.Dedupe > 0 {
 			return false
@@ -75,7 +78,8 @@ func (c *Consumer) open(ctx context.Context, shard string, deliveries []stream.D
 		if b.rows >= maxRows || b.segmentBytes >= maxSegmentBytes {
 			break
 		}
-		rows, err := b.decode(d.Data)
+		r := record{sequence: d.Sequence, arrived: d.Arrived.UnixMilli()}
+		err := b.decode(&r, d.Data)
 		young := c.Now().Sub(d.Arrived) < c.UpgradeGrace && c.UpgradeGrace > 0
 		switch {
 		case young && errors.Is(err, row.ErrNewerVersion):
@@ -86,30 +90,37 @@ func (c *Consumer) open(ctx context.Context, shard string, deliveries []stream.D
 		if err != nil {
 			return nil, fmt.Errorf("record %s of %s: %w", d.Sequence, shard, err)
 		}
-		r := record{sequence: d.Sequence, arrived: d.Arrived.UnixMilli(), rows: rows, plain: isPlain(rows)}
-		if len(rows) > 0 {
-			r.id, r.received = rows[0].ID, rows[0].Received
-		}
 		b.records = append(b.records, r)
 	}
 	return b, nil
 }
 
 // decode refuses a record past the limits, which could block its shard.
-func (b *batch) decode(data []byte) ([]row.Row, error) {
-	if err := row.CheckLimits(data, nil); err != nil {
-		return nil, err
+func (b *batch) decode(r *record, data []byte) error {
+	if err := row.CheckLimits(data, 0, 0); err != nil {
+		return err
 	}
 	chunk := b.room()
-	all, err := row.Decode(*chunk, data)
+	all, shared, err := row.DecodeShared(*chunk, data)
+	if err != nil {
+		return err
+	}
 	rows := all[len(*chunk):]
-	if err := cmp.Or(err, row.CheckLimits(data, rows)); err != nil {
-		return nil, err
+	plain, segmentBytes := isPlain(rows, shared), 0
+	if !plain {
+		segmentBytes = row.SegmentBytes(rows)
+	}
+	if err := row.CheckLimits(data, len(rows), segmentBytes); err != nil {
+		return err
 	}
 	*chunk = all
 	b.rows += len(rows)
-	b.segmentBytes += row.SegmentBytes(rows)
-	return rows, nil
+	b.segmentBytes += segmentBytes
+	r.rows = rows
+	r.plain = plain
+	r.id = rows[0].ID
+	r.received = rows[0].Received
+	return nil
 }
 
 // counted yields the rows that add to a generation with the given cut.

@@ -47,6 +47,7 @@ type Consumer struct {
 	writers generation.LaneMap[writer]
 	// amounts holds the boards whose weights are amounts.
 	amounts map[string]bool
+	logged  atomic.Int64
 }
 
 // New does no I/O.
@@ -97,6 +98,17 @@ func (c *Consumer) Consume(ctx context.Context, shard string, deliveries []strea
 		deliveries = deliveries[len(b.records):]
 	}
 	return nil
+}
+
+// TakeLogged is how many items the entries since the last call name in the boards' own series. Exact boards are left out.
+func (c *Consumer) TakeLogged() int { return int(c.logged.Swap(0)) }
+
+func (c *Consumer) countLogged(e *counts.Entry) {
+	for _, p := range e.Parts {
+		if !p.Series.Keyed() && !c.board(p.Series.Board).Exact {
+			c.logged.Add(int64(p.Summary.Len()))
+		}
+	}
 }
 
 // Rows is a record that is already decoded. Its Data is not read.

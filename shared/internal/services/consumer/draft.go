@@ -23,10 +23,7 @@ func (d *draft) partsOf(ctx context.Context, w *writer, shares []share) ([]count
 	if slices.EqualFunc(d.shares, shares, func(a, b share) bool { return a.record == b.record }) {
 		return d.parts, nil
 	}
-	t := tally{writer: w, retention: w.generation.Retention(), now: w.consumer.Now().Unix(), counters: map[partKey]*counter{}}
-	for _, s := range shares {
-		t.expect += len(s.whole)
-	}
+	t := tally{writer: w, retention: w.generation.Retention(), now: w.consumer.Now().Unix(), series: map[series.Series]*seriesTally{}}
 	for _, s := range shares {
 		for _, r := range s.whole {
 			t.add(r, dimension.Segment{})
@@ -42,79 +39,99 @@ func (d *draft) partsOf(ctx context.Context, w *writer, shares []share) ([]count
 	return parts, err
 }
 
-// tally counts rows exactly, by series and bucket.
+// tally sorts rows by series and bucket. Each part is then counted on its own, in a table of the right size.
 type tally struct {
 	*writer
 	retention window.Retention
 	now       int64
-	expect    int // rows that count in a board
-	counters  map[partKey]*counter
-	order     []*counter
-	// Neighbouring rows mostly go to the same counter.
-	last       *counter
-	lastSecond int64
+	series    map[series.Series]*seriesTally
+	order     []*partRows
+	// Neighbouring rows mostly go to the same series.
+	last *seriesTally
 }
 
-type partKey struct {
-	series series.Series
+type seriesTally struct {
+	series.Series
+	// latest is the part of the series' last row. Parts is nil until there is a second.
+	latest *partRows
+	parts  map[window.Bucket]*partRows
+	second int64
+}
+
+type partRows struct {
+	series *series.Series
 	bucket window.Bucket
-}
-
-// counter has a sketch or, for a distinct kind, actors.
-type counter struct {
-	partKey
-	sketch *sketch.Sketch
-	actors *distinct.Builder
-	// events counts the same rows with a weight of 1. It is nil unless their weights are amounts.
-	events *counter
+	rows   []*row.Row
 }
 
 func (t *tally) add(r *row.Row, segment dimension.Segment) {
-	measure, weight := series.MeasureOf(r)
-	s := series.Of(r.Board, measure, segment)
-	if second := r.Time / 1000; t.last == nil || second != t.lastSecond || s != t.last.series {
-		t.last = t.counterOf(partKey{s, t.retention.Home(second, t.now)})
-		t.lastSecond = second
+	measure, _ := series.MeasureOf(r)
+	if s := t.last; s == nil || s.Board != r.Board || s.Measure != measure || s.Key != segment.Key || s.Combination != segment.Combination {
+		t.last = t.seriesOf(series.Of(r.Board, measure, segment))
 	}
-	if t.last.actors != nil {
-		t.last.actors.Add(r.Item, r.Actor, weight)
-		return
+	s := t.last
+	if second := r.Time / 1000; s.latest == nil || second != s.second {
+		s.latest = t.partOf(s, t.retention.Home(second, t.now))
+		s.second = second
 	}
-	t.last.sketch.Add(r.Item, weight)
-	if t.last.events != nil {
-		t.last.events.sketch.Add(r.Item, 1)
-	}
+	s.latest.rows = append(s.latest.rows, r)
 }
 
-func (t *tally) counterOf(key partKey) *counter {
-	if c, ok := t.counters[key]; ok {
-		return c
+func (t *tally) seriesOf(of series.Series) *seriesTally {
+	s := t.series[of]
+	if s == nil {
+		s = &seriesTally{Series: of}
+		t.series[of] = s
 	}
-	c := &counter{partKey: key}
-	t.counters[key] = c
-	t.order = append(t.order, c)
-	if key.series.Distinct() {
-		c.actors = new(distinct.Builder)
-		return c
-	}
-	c.sketch, _ = sketch.New(key.series.Shape(t.generation.Shape)) // A stored generation's shape is valid.
-	if len(t.order) == 1 && !key.series.Keyed() {
-		// Live traffic puts most of a batch in its first bucket.
-		c.sketch.Grow(t.expect)
-	}
-	if key.series.Measure == series.Weights && t.consumer.amounts[key.series.Board] {
-		c.events = t.counterOf(partKey{key.series.With(series.Events), key.bucket})
-	}
-	return c
+	return s
 }
 
+func (t *tally) partOf(s *seriesTally, b window.Bucket) *partRows {
+	if s.latest != nil && s.latest.bucket == b {
+		return s.latest
+	}
+	if p := s.parts[b]; p != nil {
+		return p
+	}
+	p := &partRows{series: &s.Series, bucket: b}
+	t.order = append(t.order, p)
+	if s.latest != nil {
+		if s.parts == nil {
+			s.parts = map[window.Bucket]*partRows{s.latest.bucket: s.latest}
+		}
+		s.parts[b] = p
+	}
+	return p
+}
+
+// parts counts the rows exactly.
 func (t *tally) parts() []counts.Part {
-	parts := make([]counts.Part, len(t.order))
-	for i, c := range t.order {
-		parts[i] = counts.Part{Series: c.series, Bucket: c.bucket, Summary: c.sketch}
-		if c.actors != nil {
-			parts[i].Summary = c.actors.Summary()
+	parts := make([]counts.Part, 0, len(t.order))
+	for _, p := range t.order {
+		parts = append(parts, t.count(*p.series, p))
+		if p.series.Measure == series.Weights && t.consumer.amounts[p.series.Board] {
+			parts = append(parts, t.count(p.series.With(series.Events), p))
 		}
 	}
 	return parts
+}
+
+func (t *tally) count(of series.Series, p *partRows) counts.Part {
+	if of.Distinct() {
+		var actors distinct.Builder
+		for _, r := range p.rows {
+			actors.Add(r.Item, r.Actor, r.Weight)
+		}
+		return counts.Part{Series: of, Bucket: p.bucket, Summary: actors.Summary()}
+	}
+	s, _ := sketch.New(of.Shape(t.generation.Shape)) // A stored generation's shape is valid.
+	s.Grow(len(p.rows))
+	for _, r := range p.rows {
+		_, weight := series.MeasureOf(r)
+		if of.Measure == series.Events {
+			weight = 1
+		}
+		s.Add(r.Item, weight)
+	}
+	return counts.Part{Series: of, Bucket: p.bucket, Summary: s}
 }

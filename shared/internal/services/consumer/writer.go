@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,9 @@ type writer struct {
 
 	mu     sync.Mutex
 	recent recent
+	// fitting is about how many rows the next entry can hold, or zero if the last had room to spare.
+	// It saves a backfill from counting each batch twice.
+	fitting int
 }
 
 func (c *Consumer) writer(g generation.Generation, lane int) *writer {
@@ -73,6 +77,7 @@ func (w *writer) append(ctx context.Context, shard string, shares []share) error
 		if err != nil {
 			return err
 		}
+		w.consumer.countLogged(entry)
 		w.recent.add(entry)
 		shares = shares[covered:]
 		if len(shares) == 0 {
@@ -103,20 +108,39 @@ func earliest(shares []share) int64 {
 // fit builds the next entry from as many of the first shares as one item holds, and says how many that is.
 func (w *writer) fit(ctx context.Context, shard string, shares []share, d *draft) (*counts.Entry, []byte, int, error) {
 	for {
+		var rows int
+		shares, rows = leading(shares, cmp.Or(w.fitting, math.MaxInt))
 		entry, fresh := w.header(shard, shares)
 		var err error
 		if entry.Parts, err = d.partsOf(ctx, w, fresh); err != nil {
 			return nil, nil, 0, err
 		}
 		encoded := entry.Encode()
+		switch {
+		case len(encoded) > counts.MaxEntryBytes/2:
+			w.fitting = max(1, int(0.8*float64(rows)*counts.MaxEntryBytes/float64(len(encoded))))
+		case rows > w.fitting/2:
+			w.fitting = 0
+		}
 		if len(encoded) <= counts.MaxEntryBytes {
 			return entry, encoded, len(shares), nil
 		}
 		if len(shares) == 1 {
 			return nil, nil, 0, fmt.Errorf("record %s makes an entry of %d bytes, over the limit of %d", shares[0].sequence, len(encoded), counts.MaxEntryBytes)
 		}
-		shares = shares[:max(1, int(0.8*float64(len(shares))*counts.MaxEntryBytes/float64(len(encoded))))]
 	}
+}
+
+// leading is the first shares that have at most that many rows, or else the first alone.
+func leading(shares []share, most int) (_ []share, rows int) {
+	for i, s := range shares {
+		next := max(len(s.whole)+len(s.keyed), 1)
+		if i > 0 && rows+next > most {
+			return shares[:i], rows
+		}
+		rows += next
+	}
+	return shares, rows
 }
 
 // header returns the next entry without its parts, and the shares whose records the lane has not seen.
