@@ -49,7 +49,7 @@ func (s *Sketch) UnmarshalRaw(data []byte) error {
 
 func decodeIDs(f *frame.Fields) head {
 	shared := f.Take(f.Count())
-	h := head{entries: make([]entry, len(shared))}
+	h := head{entries: make([]entry, len(shared)), ordered: true}
 	end, own, previous := 0, 0, 0
 	for i, prefix := range shared {
 		suffix := f.Count()

@@ -3,6 +3,8 @@ package sketch
 import (
 	"math/bits"
 	"slices"
+	"sort"
+	"strings"
 )
 
 // head is a hash table of ids with no pointers in it, so the garbage collector never walks it.
@@ -12,8 +14,10 @@ type head struct {
 	entries []entry
 	// slots is an open-addressed index. A slot is zero, or holds an entry's index plus one in its low bits and the
 	// hash's high bits above that, so most probes need not read the entry.
-	// Only writers build it. A sketch that was decoded or trimmed has none, and find then scans.
+	// Only writers build it. A sketch that was decoded or trimmed has none.
 	slots []uint32
+	// ordered means that the ids are in byte order, as they are when decoded.
+	ordered bool
 }
 
 type entry struct {
@@ -33,6 +37,12 @@ func (h *head) id(i int) string {
 func (h *head) find(hash uint64, id string) int {
 	if h.slots != nil {
 		return int(*h.slot(hash, id)&h.mask()) - 1
+	}
+	if h.ordered {
+		if i, found := sort.Find(len(h.entries), func(i int) int { return strings.Compare(id, h.id(i)) }); found {
+			return i
+		}
+		return -1
 	}
 	for i := range h.entries {
 		if h.entries[i].hash == hash && h.id(i) == id {
@@ -71,6 +81,7 @@ func (h *head) insert(hash uint64, id string) (i int, isNew bool) {
 
 // push appends an entry without touching the index.
 func (h *head) push(id string, e entry) {
+	h.ordered = false
 	h.ids = append(h.ids, id...)
 	e.end = len(h.ids)
 	h.entries = append(h.entries, e)

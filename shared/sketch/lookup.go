@@ -36,13 +36,25 @@ type lookup struct {
 	cells []int
 }
 
+// searchCost is about how many entries can be scanned in the time of one search.
+const searchCost = 32
+
 func (l *lookup) add(s *Sketch, number int) {
-	for i := range s.head.entries {
-		if at := l.wanted.find(s.head.entries[i].hash, s.head.id(i)); at >= 0 {
+	take := func(at, i int) {
+		if at >= 0 && i >= 0 {
 			e, item := &l.wanted.entries[at], s.item(i)
 			e.min = Sum(e.min, item.Min)
 			e.max = Sum(e.max, item.Max)
 			l.namedBy[at] = number
+		}
+	}
+	if (s.head.ordered || s.head.slots != nil) && searchCost*len(l.wanted.entries) < s.Len() {
+		for at, e := range l.wanted.entries {
+			take(at, s.head.find(e.hash, l.wanted.id(at)))
+		}
+	} else {
+		for i := range s.head.entries {
+			take(l.wanted.find(s.head.entries[i].hash, s.head.id(i)), i)
 		}
 	}
 	if s.tail == nil {

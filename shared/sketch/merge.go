@@ -14,20 +14,39 @@ func Merge(sketches ...*Sketch) (*Sketch, error) {
 		return &Sketch{}, nil
 	}
 	m := merger{out: &Sketch{shape: sketches[0].Shape()}}
-	largest, all := 0, 0
 	for _, s := range sketches {
 		if s.Shape() != m.out.shape {
 			return nil, fmt.Errorf("sketch: cannot merge shape %+v with %+v", s.Shape(), m.out.shape)
 		}
-		largest = max(largest, s.Len())
-		all += s.Len()
 	}
-	m.out.head.reserve(max(largest, all/2))
+	m.out.head.reserve(distinctIDs(sketches))
 	for _, s := range sketches {
 		m.add(s)
 	}
 	m.finish()
 	return m.out, nil
+}
+
+// distinctIDs is a little over how many the sketches name, so that their merge need not grow. It counts a sample, by hash.
+func distinctIDs(sketches []*Sketch) int {
+	const oneIn = 128
+	all := 0
+	for _, s := range sketches {
+		all += s.Len()
+	}
+	if all < 32*oneIn || len(sketches) == 1 {
+		return all
+	}
+	sample := make(map[uint64]struct{}, all/oneIn)
+	for _, s := range sketches {
+		for i := range s.head.entries {
+			if hash := s.head.entries[i].hash; hash%oneIn == 0 {
+				sample[hash] = struct{}{}
+			}
+		}
+	}
+	n := float64(len(sample))
+	return min(all, oneIn*int(n+3*math.Sqrt(n)))
 }
 
 // An item's upper bound is its own bound in each sketch that names it, plus the tail of each that does not.

@@ -64,6 +64,10 @@ func (p *Pipeline) firstRound(ctx context.Context) {
 	if _, err := p.round(ctx); err != nil && ctx.Err() == nil {
 		p.logger.Error("could not count and publish; trying again", "error", err)
 	}
+	// A large exact board is not waited for. Its own job goes on from here, and reports any failure.
+	ctx, cancel := context.WithTimeout(ctx, minRound)
+	defer cancel()
+	_ = p.tickExact(ctx)
 }
 
 // betweenReloads runs a job once. A reload interrupts it and waits for it, so jobs never overlap under different settings.

@@ -11,6 +11,7 @@ import (
 	"github.com/topk/topk/shared/internal/backend/stream"
 	"github.com/topk/topk/shared/internal/base/memory"
 	"github.com/topk/topk/shared/internal/base/wait"
+	"github.com/topk/topk/shared/internal/services/aggregator"
 )
 
 const (
@@ -18,8 +19,10 @@ const (
 	batchBytes = 1 << 20
 	// minRound is the pace of a quiet pipeline. A busy one slows towards a round a tick, as larger
 	// batches are both cheaper and more accurate.
-	minRound   = 250 * time.Millisecond
-	sweepEvery = 10 * time.Minute
+	minRound = 250 * time.Millisecond
+	// A round that logs over backfillItems is compacted before its tick, which would merge them for each window.
+	backfillItems = 150_000
+	sweepEvery    = 10 * time.Minute
 )
 
 // Drain counts everything that is on the stream.
@@ -81,12 +84,16 @@ func (p *Pipeline) consume(ctx context.Context, shard, end string) (bool, error)
 func (p *Pipeline) Step(ctx context.Context) error {
 	p.working.RLock()
 	defer p.working.RUnlock()
-	return errors.Join(p.Drain(ctx), p.tick(ctx), p.Service().Aggregator.Compact(ctx))
+	return errors.Join(p.Drain(ctx), p.tick(ctx), p.tickExact(ctx), p.Service().Aggregator.Compact(ctx))
 }
 
 func (p *Pipeline) tick(ctx context.Context) error {
 	p.Service().Reporter.Flush(ctx)
-	return p.Service().Aggregator.Tick(ctx)
+	return p.Service().Aggregator.TickBoards(ctx, aggregator.AllButExact)
+}
+
+func (p *Pipeline) tickExact(ctx context.Context) error {
+	return p.Service().ExactAggregator.TickBoards(ctx, aggregator.OnlyExact)
 }
 
 // Run keeps the pipeline going until the context ends. A failure is logged and tried again.
@@ -97,6 +104,13 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	workers.Go(func() { archiveErr = p.archive.Run(ctx) })
 	workers.Go(func() { p.auditNightly(ctx) })
 	workers.Go(func() { p.repeat(ctx, "count and publish", p.round) })
+	workers.Go(func() {
+		p.repeat(ctx, "publish the exact boards", func(ctx context.Context) (time.Duration, error) {
+			began := time.Now()
+			err := p.tickExact(ctx)
+			return max(p.pace(time.Since(began)), minRound), err
+		})
+	})
 	workers.Go(func() {
 		swept := time.Now()
 		p.repeat(ctx, "compact", func(ctx context.Context) (time.Duration, error) {
@@ -115,13 +129,20 @@ func (p *Pipeline) Run(ctx context.Context) error {
 func (p *Pipeline) round(ctx context.Context) (time.Duration, error) {
 	began := time.Now()
 	whole, err := p.drain(ctx, func() bool { return time.Since(began) < p.Service().Timing.Tick && ctx.Err() == nil })
+	if p.Service().Consumer.TakeLogged() > backfillItems {
+		err = errors.Join(err, p.Service().Aggregator.CompactAll(ctx))
+	}
 	p.backlog.measured(int(p.consumed.Swap(0)), time.Since(began))
 	err = errors.Join(err, p.tick(ctx))
 	if !whole || p.backlog.full() != nil {
 		return 0, err
 	}
-	work := time.Since(began)
-	return min(max(minRound, 4*work), p.Service().Timing.Tick) - work, err
+	return p.pace(time.Since(began)), err
+}
+
+// pace is the pause after some work.
+func (p *Pipeline) pace(work time.Duration) time.Duration {
+	return min(max(minRound, 4*work), p.Service().Timing.Tick) - work
 }
 
 // repeat logs a failure when it starts or changes, not on every try.

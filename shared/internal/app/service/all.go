@@ -28,7 +28,9 @@ type All struct {
 	Reporter   *progress.Reporter
 	Consumer   *consumer.Consumer
 	Aggregator *aggregator.Aggregator
-	Reader     *reader.Reader
+	// ExactAggregator is for a process that publishes its exact boards apart from the others.
+	ExactAggregator *aggregator.Aggregator
+	Reader          *reader.Reader
 	// Handler serves every route.
 	Handler *api.Mux
 }
@@ -54,7 +56,7 @@ func (a *All) Successor(d Deps) *All {
 func (p *Process) newAll(d Deps, accept *ingest.Service, reporter *progress.Reporter, mux *api.Mux) *All {
 	all := &All{
 		Process: p, Ingest: accept, Reporter: reporter, Handler: mux,
-		Consumer: p.NewConsumer(), Aggregator: p.NewAggregator(d.Cache), Reader: p.NewReader(d.Cache),
+		Consumer: p.NewConsumer(), Aggregator: p.NewAggregator(d.Cache), ExactAggregator: p.NewAggregator(d.Cache), Reader: p.NewReader(d.Cache),
 	}
 	mux.AddEvents(all.Ingest)
 	mux.AddReads(all.Reader, d.Timing.Caching())

@@ -25,7 +25,7 @@ func scoreByDecay(candidates []rank.Candidate, in Input) error {
 	}
 	span := in.Span
 	span.From = max(span.From, in.RoundDown(in.End-maxHalvings*in.HalfLife))
-	return in.Scan(span, in.HalfLife/bucketsPerHalfLife, func(buckets []window.Bucket, batch []rank.Parts) error {
+	return in.Scan(span, in.HalfLife/bucketsPerHalfLife, nil, func(buckets []window.Bucket, batch []rank.Parts) error {
 		for i, b := range buckets {
 			weight := math.Exp2(-float64(max(in.End-b.End(), 0)) / float64(in.HalfLife))
 			batch[i].Amounts(func(id string, amount float64) {

@@ -71,7 +71,7 @@ func measureBreakouts(in Input) (Partial, error) {
 
 func (e *evidence) findRisers(tested Counts, in Input) (ids []string, err error) {
 	floor := max(in.Floor, 1)
-	items := rank.AtLeast(tested.Sum, min(floor, noiseFloor)).Items
+	items := rank.AtLeast(tested.Sum, in.LeastCount()).Items
 	allIDs := rank.IDs(items)
 	e.span = exposure{float64(tested.Sum.Traffic()), float64(in.Baselines[0].Elapsed)}
 	var before [maxBaselines][]rank.Candidate

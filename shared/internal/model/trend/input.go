@@ -38,13 +38,14 @@ type Counts struct {
 	Sum rank.Table
 	// Scan visits the counts in any span, a batch of buckets at a time.
 	// No bucket is longer than grain seconds, wherever buckets that fine are kept.
-	Scan func(span window.Span, grain int64, visit func([]window.Bucket, []rank.Parts) error) error
+	// Unless only is nil, the counts of other items may be left out.
+	Scan func(span window.Span, grain int64, only []string, visit func([]window.Bucket, []rank.Parts) error) error
 }
 
 // lookUp returns the bounds of some items in a span, and the span's traffic.
 func (c Counts) lookUp(ids []string, span window.Span) (items []rank.Candidate, traffic uint64, err error) {
 	probe := rank.NewProbe(c.Kind, ids)
-	err = c.Scan(span, math.MaxInt64, func(_ []window.Bucket, batch []rank.Parts) error { return probe.Add(batch...) })
+	err = c.Scan(span, math.MaxInt64, append([]string{}, ids...), func(_ []window.Bucket, batch []rank.Parts) error { return probe.Add(batch...) })
 	list, traffic := probe.Result()
 	return list.Items, traffic, err
 }

@@ -71,6 +71,14 @@ func (m *Method) Defaults(board settings.Trending) Params {
 	return p
 }
 
+// LeastCount is the least lower bound of the items that the method reads in the span.
+func (p Params) LeastCount() uint64 {
+	if p.Method.Seasonal {
+		return min(max(p.Floor, 1), noiseFloor)
+	}
+	return max(p.Floor, 1)
+}
+
 // Lift is the smoothed ratio of a candidate's lower bound to its baseline.
 func (p Params) Lift(c rank.Candidate) float64 {
 	return (float64(c.Min) + p.Smoothing) / (float64(c.Baseline) + p.Smoothing)
@@ -89,7 +97,7 @@ func Measure(in Input, n int) (Partial, error) {
 	if in.Method.measure != nil {
 		return in.Method.measure(in)
 	}
-	list := rank.AtLeast(in.Sum, max(in.Floor, 1))
+	list := rank.AtLeast(in.Sum, in.LeastCount())
 	if len(list.Items) > 0 {
 		if err := in.Method.score(list.Items, in); err != nil {
 			return Partial{}, err

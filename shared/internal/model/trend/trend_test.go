@@ -32,7 +32,7 @@ func input(params trend.Params, minutes ...*sketch.Sketch) trend.Input {
 	return trend.Input{
 		Params:    params,
 		RoundDown: func(time int64) int64 { return window.Minutes.At(max(time, 0)).Start },
-		Counts: trend.Counts{Scan: func(span window.Span, _ int64, visit visitor) (err error) {
+		Counts: trend.Counts{Scan: func(span window.Span, _ int64, _ []string, visit visitor) (err error) {
 			for i, s := range minutes {
 				if b := window.Minutes.At(60 * int64(i)); b.Start >= span.From && b.Start < span.To {
 					err = errors.Join(err, visit([]window.Bucket{b}, []rank.Parts{{Counted: []series.Summary{s}}}))
@@ -122,7 +122,7 @@ func TestEveryMethodReportsAFailedScanAndScansOnlyForCandidates(t *testing.T) {
 		in := input(trend.Params{Method: method, Smoothing: 1, HalfLife: 60})
 		in.Sum, _ = rank.WeightsOf(sketchOf(counts{"a": 1}))
 		in.Baselines = make([]trend.Baseline, 1)
-		in.Scan = func(window.Span, int64, visitor) error { return errDown }
+		in.Scan = func(window.Span, int64, []string, visitor) error { return errDown }
 		if _, err := trend.Measure(in, 9); !errors.Is(err, errDown) {
 			t.Errorf("%s: got error %v", method.Name, err)
 		}

@@ -22,6 +22,9 @@ func (t *tick) checkAlerts(ctx context.Context, live *view) error {
 
 func (t *tick) checkAlert(ctx context.Context, name string, live *view) error {
 	subject := alerts.Subject(t.Settings, name)
+	if !t.boards.has(t.Settings.Boards[subject.Board]) {
+		return nil
+	}
 	blocked, err := t.Blocklists.Of(ctx, subject.Board)
 	if err != nil {
 		return err

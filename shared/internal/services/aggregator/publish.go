@@ -17,6 +17,9 @@ import (
 func (t *tick) publish(ctx context.Context, v *view) error {
 	var errs []error
 	for _, board := range t.Settings.Boards.Names() {
+		if !t.boards.has(t.Settings.Boards[board]) {
+			continue
+		}
 		if err := t.publishBoard(ctx, v, board); err != nil {
 			errs = append(errs, fmt.Errorf("board %s: %w", board, err))
 		}

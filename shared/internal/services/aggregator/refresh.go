@@ -28,7 +28,9 @@ type precomputed struct {
 	key                  store.Key
 	plan                 engine.Plan
 	// lanes are those that hold the series, from firstLane on. Each keeps up to length candidates.
-	lanes             []laneList
+	lanes []laneList
+	// kept has an element for each of those. A group of lists uses its first one's.
+	kept              []engine.Kept
 	firstLane, length int
 	// unsaved means that the store's copy differs, or was stored before this process began.
 	unsaved    bool
@@ -38,6 +40,7 @@ type precomputed struct {
 }
 
 type laneList struct {
+	stamp     engine.Stamp
 	signature engine.Signature
 	length    int
 	partial   trend.Partial
@@ -59,7 +62,10 @@ func (t *tick) measure(ctx context.Context, v *view, blocked *blocklist.Set, sub
 		lanes = plan.Lanes(v.lanes)
 		key := listKey{v.ID, subject}
 		if t.lists[key] == nil {
-			t.lists[key] = &precomputed{generation: v.ID, revision: v.Revision, key: lists.Key(v.Generation, subject, board), lanes: make([]laneList, len(lanes)), firstLane: plan.FirstLane(v.Lanes)}
+			t.lists[key] = &precomputed{
+				generation: v.ID, revision: v.Revision, key: lists.Key(v.Generation, subject, board),
+				lanes: make([]laneList, len(lanes)), kept: make([]engine.Kept, len(lanes)), firstLane: plan.FirstLane(v.Lanes),
+			}
 		}
 		group[i] = t.lists[key]
 		group[i].plan = plan
@@ -70,21 +76,26 @@ func (t *tick) measure(ctx context.Context, v *view, blocked *blocklist.Set, sub
 }
 
 func measureLane(ctx context.Context, group []*precomputed, i int, lane *counts.Snapshot) error {
-	var inputs engine.Inputs
+	inputs := group[0].plan.Resume(ctx, lane, &group[0].kept[i])
 	for _, p := range group {
 		cached := &p.lanes[i]
+		stamp := p.plan.Stamp(lane)
+		if cached.stamp == stamp && cached.length == p.length {
+			continue
+		}
 		signature, err := p.plan.Signature(lane)
 		if err != nil {
 			return err
 		}
 		if cached.signature == signature && cached.length == p.length {
+			cached.stamp = stamp
 			continue
 		}
 		partial, err := p.plan.Measure(ctx, lane, p.length, &inputs)
 		if err != nil {
 			return err
 		}
-		*cached = laneList{signature: signature, length: p.length, partial: partial, remeasured: true, encoded: cached.encoded}
+		*cached = laneList{stamp: stamp, signature: signature, length: p.length, partial: partial, remeasured: true, encoded: cached.encoded}
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (s *summary) add(other summary) {
 // read snapshots the slice's lanes. After an outage a log may be too long to hold, and is compacted first.
 func (t *tick) read(ctx context.Context, g generation.Generation) (*view, error) {
 	lanes, err := t.Counts.SliceSnapshots(ctx, g, t.slice)
-	if errors.Is(err, counts.ErrBehind) {
+	if errors.Is(err, counts.ErrBehind) && t.boards != OnlyExact {
 		if err = t.compactLanes(ctx, g, t.slice.Has); err == nil {
 			lanes, err = t.Counts.SliceSnapshots(ctx, g, t.slice)
 		}

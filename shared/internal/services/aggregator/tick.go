@@ -3,19 +3,25 @@ package aggregator
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/topk/topk/shared/internal/base/metrics"
+	"github.com/topk/topk/shared/internal/model/boards"
 	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/query"
+	"github.com/topk/topk/shared/internal/storage/counts"
 	"github.com/topk/topk/shared/internal/storage/generation"
 	"github.com/topk/topk/shared/internal/storage/lists"
 	"github.com/topk/topk/shared/internal/storage/progress"
+	"github.com/topk/topk/shared/settings"
 )
 
 // tick is one run of an aggregator.
 type tick struct {
 	*Aggregator
+	boards   Boards
 	exchange lists.Exchange
 	live     int
 	changes  generation.Changes
@@ -34,16 +40,42 @@ type tick struct {
 	cacheErr error
 }
 
+// Boards is those that a tick publishes, with their alerts.
+type Boards int
+
+// A large exact board can take seconds, so a process that wants the others sooner gives it a second Aggregator.
+const (
+	AllBoards Boards = iota
+	AllButExact
+	// OnlyExact leaves the settings, the progress and compaction to an aggregator of the others.
+	OnlyExact
+)
+
+func (b Boards) has(board settings.Board) bool {
+	return b == AllBoards || (b == OnlyExact) == boards.IsExact(board)
+}
+
 // Tick publishes every precomputed list of every generation, the live one first.
-func (a *Aggregator) Tick(ctx context.Context) error {
-	return a.TickSlice(ctx, generation.Slice{}, time.Time{})
+func (a *Aggregator) Tick(ctx context.Context) error { return a.TickBoards(ctx, AllBoards) }
+
+// TickBoards is Tick for some of the boards.
+func (a *Aggregator) TickBoards(ctx context.Context, which Boards) error {
+	if which == OnlyExact && !slices.ContainsFunc(slices.Collect(maps.Values(a.Settings.Boards)), which.has) {
+		return nil
+	}
+	return a.tick(ctx, which, generation.Slice{}, time.Time{})
 }
 
 // TickSlice does one slice's share of the tick that is scheduled for a time. Whichever slice finishes a list last
 // publishes it, so a list always has every lane, and all from one tick. A whole slice needs no scheduled time.
 func (a *Aggregator) TickSlice(ctx context.Context, slice generation.Slice, due time.Time) error {
+	return a.tick(ctx, AllBoards, slice, due)
+}
+
+func (a *Aggregator) tick(ctx context.Context, which Boards, slice generation.Slice, due time.Time) error {
 	a.ticking.Lock()
 	defer a.ticking.Unlock()
+	a.started = a.started || which == OnlyExact
 	set, err := a.begin(ctx, slice)
 	if err != nil {
 		return err
@@ -53,7 +85,7 @@ func (a *Aggregator) TickSlice(ctx context.Context, slice generation.Slice, due 
 		return err
 	}
 	t := &tick{
-		Aggregator: a, live: set.Live, erasing: erasures.Unfinished(), changes: set.Changes, previous: a.progress,
+		Aggregator: a, boards: which, live: set.Live, erasing: erasures.Unfinished(), changes: set.Changes, previous: a.progress,
 		exchange: lists.Exchange{Cache: a.Cache, Slice: slice, Tick: due.UnixMilli(), Interval: a.Interval.Milliseconds()},
 	}
 	// The tick is dated before its reads, or a run that hung would replace newer lists with its old ones.
@@ -62,6 +94,9 @@ func (a *Aggregator) TickSlice(ctx context.Context, slice generation.Slice, due 
 		return err
 	}
 	live, err := t.read(ctx, set.Current())
+	if which == OnlyExact && errors.Is(err, counts.ErrBehind) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -105,6 +140,9 @@ func (t *tick) advanceProgress(live *view) {
 func (t *tick) finish(ctx context.Context, live *view, err error) error {
 	if t.save {
 		t.saved = t.Now()
+	}
+	if t.boards == OnlyExact {
+		return errors.Join(err, t.cacheErr)
 	}
 	last, failed := t.reportOutcome(ctx, err != nil)
 	if !last || !t.completeView(ctx, live) {

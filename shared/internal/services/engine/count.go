@@ -44,7 +44,7 @@ func (p Plan) Count(ctx context.Context, lane *counts.Snapshot, ids []string, sp
 		}
 		probes[i] = rank.NewProbe(p.Series().Kind, ids)
 	}
-	err := p.scan(ctx, lane, p.Series(), buckets, spans[len(spans)-1].To, func(_ []window.Bucket, batch []rank.Parts) error {
+	err := p.scan(ctx, lane.Only(ids), p.Series(), buckets, spans[len(spans)-1].To, func(_ []window.Bucket, batch []rank.Parts) error {
 		for _, parts := range batch {
 			if err := probes[owners[0]].Add(parts.Only(ids)); err != nil {
 				return err

@@ -135,6 +135,24 @@ func (p Plan) covers(lane *counts.Snapshot) ([][]window.Bucket, error) {
 	return covers, nil
 }
 
+// Stamp is far quicker than a Signature. If it is equal for two plans of one subject, so is that.
+type Stamp struct {
+	counts       counts.Version
+	spans        [4]window.Span
+	scalePercent int64
+}
+
+func (p Plan) Stamp(lane *counts.Snapshot) Stamp {
+	s := Stamp{counts: lane.Version(p.Board), spans: [4]window.Span{p.Span, p.spans.Recent}}
+	for i, baseline := range p.spans.Baselines {
+		s.spans[2+i] = baseline.Span
+	}
+	if p.HasBaseline() {
+		s.scalePercent = p.spans.Baselines[0].Percent()
+	}
+	return s
+}
+
 // Signature is equal for two plans of one subject only if Measure would give the same result in this lane.
 type Signature struct {
 	// covers has room for the span, two baselines and the recent part.

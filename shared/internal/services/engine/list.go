@@ -12,25 +12,22 @@ import (
 	"github.com/topk/topk/shared/settings"
 )
 
-// Inputs are the counts of a plan's span in one lane. A window's top list and its
-// trending list share them, and so share the work of summing them.
-type Inputs struct{ sum rank.Table }
-
 // Measure does one lane's share of a list of up to n candidates. It fills inputs if they are empty.
 // Another plan's inputs may be reused only if it has the same series and span.
 func (p Plan) Measure(ctx context.Context, lane *counts.Snapshot, n int, inputs *Inputs) (trend.Partial, error) {
 	covers, err := p.covers(lane)
-	if err == nil && inputs.sum == nil {
-		inputs.sum, err = p.gather(ctx, lane, p.Series(), covers[0])
+	if err != nil {
+		return trend.Partial{}, err
 	}
+	sum, err := p.table(ctx, lane, covers[0], n, inputs)
 	if err != nil {
 		return trend.Partial{}, err
 	}
 	if p.Kind != query.Trending {
-		return trend.Partial{List: inputs.sum.Top(n).Detached()}, nil
+		return trend.Partial{List: sum.Top(n).Detached()}, nil
 	}
 	in := trend.Input{
-		Params: p.Trend, Spans: p.spans, Counts: p.trendCounts(ctx, lane, p.Series(), inputs.sum),
+		Params: p.Trend, Spans: p.spans, Counts: p.trendCounts(ctx, lane, p.Series(), sum),
 		RoundDown: func(time int64) int64 { return p.retention.Outward(time, time, p.clock.Now).From },
 	}
 	if p.board.Weights == settings.WeightsAmounts {
@@ -90,12 +87,12 @@ func (p Plan) gather(ctx context.Context, lane *counts.Snapshot, of series.Serie
 }
 
 func (p Plan) trendCounts(ctx context.Context, lane *counts.Snapshot, of series.Series, sum rank.Table) trend.Counts {
-	scan := func(span window.Span, grain int64, visit func([]window.Bucket, []rank.Parts) error) error {
+	scan := func(span window.Span, grain int64, only []string, visit func([]window.Bucket, []rank.Parts) error) error {
 		buckets, ok := p.retention.FineCover(span, lane.Extent(p.Board), MaxBuckets, grain, p.clock.Now)
 		if !ok {
 			return tooManyBuckets("name a shorter span")
 		}
-		return p.scan(ctx, lane, of, buckets, span.To, visit)
+		return p.scan(ctx, lane.Only(only), of, buckets, span.To, visit)
 	}
 	return trend.Counts{Kind: of.Kind, Sum: sum, Scan: scan}
 }

@@ -18,13 +18,15 @@ var ErrBehind = errors.New("the aggregator has not compacted this lane's log")
 type Cache struct {
 	store       store.Store
 	buckets     *lru.Cache[any, any]
+	digests     *lru.Cache[store.Key, digest]
 	memoryBytes int
 	followers   generation.LaneMap[follower]
 }
 
-// NewCache holds up to memoryBytes of buckets, and as much again of the lanes' logs. It does no I/O.
+// NewCache holds up to memoryBytes of buckets, and as much again of the lanes' logs.
+// Exact boards may add a quarter, for the digests of their pages. It does no I/O.
 func NewCache(st store.Store, memoryBytes int) *Cache {
-	return &Cache{store: st, buckets: lru.New[any, any](memoryBytes), memoryBytes: memoryBytes}
+	return &Cache{store: st, buckets: lru.New[any, any](memoryBytes), digests: lru.New[store.Key, digest](memoryBytes / 4), memoryBytes: memoryBytes}
 }
 
 // Snapshots reads what is new in each of a generation's lanes. It may return ErrBehind.
@@ -42,7 +44,7 @@ func (c *Cache) SliceSnapshots(ctx context.Context, g generation.Generation, sli
 			c.followers.Delete(g, lane)
 			continue
 		}
-		f := c.followers.Get(g, lane, func() *follower { return &follower{Lane: Open(c.store, g, lane), cache: c.buckets} })
+		f := c.followers.Get(g, lane, func() *follower { return &follower{Lane: Open(c.store, g, lane), cache: c.buckets, digests: c.digests} })
 		lanes.Go(func() (err error) {
 			snapshots[lane], err = f.refresh(ctx, c.memoryBytes/slice.MostLanes(g))
 			return err

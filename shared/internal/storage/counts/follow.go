@@ -3,8 +3,10 @@ package counts
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
+	"github.com/topk/topk/shared/internal/backend/store"
 	"github.com/topk/topk/shared/internal/base/lru"
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/internal/model/window"
@@ -17,7 +19,8 @@ const maxFollow = 64
 // follower keeps one lane's uncompacted log in memory, and its cached manifests consistent with the cursor.
 type follower struct {
 	Lane
-	cache *lru.Cache[any, any]
+	cache   *lru.Cache[any, any]
+	digests *lru.Cache[store.Key, digest]
 
 	// refreshing guards maxBytes, which is the room for the tail.
 	refreshing sync.Mutex
@@ -32,12 +35,15 @@ type tail struct {
 	cursor Cursor
 	// epoch is part of each cached manifest's key. Incrementing it invalidates them all.
 	epoch int
+	// followed is the cursor from which no entry was missed. A board has a version only if one of those added to it.
+	followed uint64
 
 	// Only refresh uses these.
-	entries []tailEntry
-	end     Position
-	extents map[string]window.Extent
-	bytes   int
+	versions map[string]Version
+	entries  []tailEntry
+	end      Position
+	extents  map[string]window.Extent
+	bytes    int
 
 	mu     sync.RWMutex
 	deltas map[series.Series][]delta
@@ -50,7 +56,10 @@ type tailEntry struct {
 }
 
 func newTail(cursor Cursor) *tail {
-	t := &tail{cursor: cursor, end: cursor.Position, extents: map[string]window.Extent{}, deltas: map[series.Series][]delta{}}
+	t := &tail{
+		cursor: cursor, followed: cursor.Entry, end: cursor.Position,
+		versions: map[string]Version{}, extents: map[string]window.Extent{}, deltas: map[series.Series][]delta{},
+	}
 	maps.Copy(t.extents, cursor.Extents)
 	return t
 }
@@ -68,6 +77,7 @@ func (t *tail) add(e tailEntry) {
 	for _, d := range e.deltas {
 		t.deltas[d.series] = append(t.deltas[d.series], d)
 		d.extend(t.extents)
+		t.versions[d.series.Board] = Version{compacted: t.versions[d.series.Board].compacted, logged: e.Entry}
 	}
 }
 
@@ -110,6 +120,11 @@ func (f *follower) moveTo(ctx context.Context, cursor Cursor) error {
 		next.epoch = old.epoch
 		if !complete {
 			next.epoch++
+		} else {
+			next.followed = old.followed
+			for board, v := range old.versions {
+				next.versions[board] = Version{compacted: v.compacted}
+			}
 		}
 	}
 
@@ -122,6 +137,7 @@ func (f *follower) moveTo(ctx context.Context, cursor Cursor) error {
 			continue
 		}
 		for _, d := range e.deltas {
+			next.versions[d.series.Board] = Version{compacted: e.Entry}
 			for id := range d.buckets {
 				changed[id] = true
 			}
@@ -136,21 +152,25 @@ func (f *follower) moveTo(ctx context.Context, cursor Cursor) error {
 
 // entriesUpTo returns the tail's entries and those after them up to a number, unless some cannot be read or held.
 func (f *follower) entriesUpTo(ctx context.Context, t *tail, number uint64) (entries []tailEntry, complete bool, err error) {
-	entries = t.entries
-	last, bytes := t.end.Entry, t.bytes
-	if last >= number {
-		return entries, true, nil
+	later, complete, err := f.entriesBetween(ctx, t.end.Entry, number, f.maxBytes-t.bytes)
+	if !complete {
+		return nil, false, err
 	}
-	if number-last > maxFollow {
-		return nil, false, nil
+	return slices.Concat(t.entries, later), true, nil
+}
+
+// entriesBetween reads those after one number and up to another, unless they are many or large, or some are gone.
+func (l Lane) entriesBetween(ctx context.Context, last, number uint64, maxBytes int) (entries []tailEntry, complete bool, err error) {
+	if last >= number || number-last > maxFollow {
+		return nil, last >= number, nil
 	}
-	for e, err := range f.After(ctx, last, WithParts) {
-		if err != nil || e.Entry != last+1 || bytes > f.maxBytes {
+	for e, err := range l.After(ctx, last, WithParts) {
+		if err != nil || e.Entry != last+1 || maxBytes < 0 {
 			return nil, false, err
 		}
 		entry := newTailEntry(e)
 		entries = append(entries, entry)
-		bytes += entry.bytes
+		maxBytes -= entry.bytes
 		last = e.Entry
 		if last == number {
 			break
@@ -182,7 +202,7 @@ func (f *follower) readLog(ctx context.Context) (bool, error) {
 
 func (f *follower) snapshot() *Snapshot {
 	t := f.tail
-	s := &Snapshot{Cursor: t.cursor, End: t.end, TailBytes: t.bytes, extents: maps.Clone(t.extents), lane: f, tail: t}
+	s := &Snapshot{Cursor: t.cursor, End: t.end, TailBytes: t.bytes, extents: maps.Clone(t.extents), versions: maps.Clone(t.versions), lane: f, tail: t}
 	if len(t.entries) > 0 {
 		s.FirstHighWater = t.entries[0].HighWater
 	}

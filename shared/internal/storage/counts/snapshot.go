@@ -1,6 +1,7 @@
 package counts
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 	"math"
@@ -28,9 +29,34 @@ type Snapshot struct {
 	// FirstHighWater is that of the first entry past the cursor, if there is one.
 	FirstHighWater int64
 
-	extents map[string]window.Extent
-	lane    *follower
-	tail    *tail
+	extents  map[string]window.Extent
+	versions map[string]Version
+	lane     *follower
+	tail     *tail
+	// only is nil, or the sorted ids that a scan is for.
+	only []string
+}
+
+// Version changes whenever a board's counts in a lane may have, and not when only other boards' do.
+type Version struct {
+	// No later entry added to the board, up to the cursor and past it.
+	compacted, logged uint64
+}
+
+func (s *Snapshot) Version(board string) Version {
+	v := s.versions[board]
+	v.compacted = max(v.compacted, s.tail.followed)
+	return v
+}
+
+// Only is a snapshot whose scans may lump all other items together. That spares them most of an exact board's pages.
+// With nil they read every item.
+func (s *Snapshot) Only(ids []string) *Snapshot {
+	narrowed := *s
+	narrowed.only = slices.Clone(ids)
+	slices.Sort(narrowed.only)
+	narrowed.only = slices.Compact(narrowed.only)
+	return &narrowed
 }
 
 // Extent is where in time a board's events lie in this lane.
@@ -60,6 +86,26 @@ func (s *Snapshot) deltas(of series.Series) []delta {
 	return deltas
 }
 
+// AddedSince is what the entries after a number add to a series, at any time. It fails if many of them have been compacted.
+func (s *Snapshot) AddedSince(ctx context.Context, of series.Series, entry uint64) (added []series.Summary, err error) {
+	deltas := s.deltas(of)
+	if entry < s.Version(of.Board).compacted {
+		compacted, complete, err := s.lane.entriesBetween(ctx, entry, s.Cursor.Entry, MaxCompactBytes)
+		if err != nil || !complete {
+			return nil, cmp.Or(err, ErrBehind)
+		}
+		for _, e := range compacted {
+			deltas = append(slices.Clip(deltas), e.deltas...)
+		}
+	}
+	for _, d := range deltas {
+		if d.entry > entry && d.series == of {
+			added = append(added, d.summary)
+		}
+	}
+	return added, nil
+}
+
 // eachDelta visits the log's additions to the buckets, with the index of the bucket that each adds to.
 func (s *Snapshot) eachDelta(of series.Series, buckets []window.Bucket, visit func(int, delta)) {
 	deltas := s.deltas(of)
@@ -86,7 +132,7 @@ var seed = maphash.MakeSeed()
 func (s *Snapshot) Signature(of series.Series, buckets []window.Bucket) uint64 {
 	var h maphash.Hash
 	h.SetSeed(seed)
-	maphash.WriteComparable(&h, s.Cursor.Entry)
+	maphash.WriteComparable(&h, s.Version(of.Board).compacted)
 	for _, b := range buckets {
 		if s.mayBeStored(of, b) {
 			maphash.WriteComparable(&h, b)

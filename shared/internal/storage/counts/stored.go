@@ -65,7 +65,12 @@ func (s *Snapshot) tryStored(ctx context.Context, of series.Series, buckets []wi
 			out[i].summaries = summaries.([]series.Summary)
 			continue
 		}
-		uncached[i] = m.pagesOf(s.lane.manifestKey(keyOf(i).id), of.Key)
+		pageKeys := m.pagesOf(s.lane.manifestKey(keyOf(i).id), of.Key)
+		if s.only == nil || of.Scope != series.Whole || of.Distinct() || len(pageKeys) == 0 {
+			uncached[i] = pageKeys
+		} else if out[i].summaries, err = s.lookUp(ctx, of.Kind, m.inline, pageKeys); err != nil {
+			return nil, fmt.Errorf("read %s: %w", s.lane.manifestKey(keyOf(i).id), err)
+		}
 	}
 	pages, err := s.pages(ctx, uncached, of.Keyed())
 	if err != nil {
