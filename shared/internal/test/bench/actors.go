@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/topk/topk/shared/internal/model/row"
-	"github.com/topk/topk/shared/internal/model/window"
 	"github.com/topk/topk/shared/settings"
 )
 
@@ -20,8 +18,6 @@ const (
 	// refreshShare of the events repeat their item's latest actor.
 	refreshShare = 0.3
 	botEvents    = 5_000_000
-	// weekSlowdown is how many minutes pass for each that has traffic, and divides the actors too.
-	weekSlowdown = 10
 )
 
 // actorPool draws actors uniformly, and so keeps a tracked item's count as its exact number of distinct actors.
@@ -149,49 +145,14 @@ func (*bench) actors(ctx context.Context, t *table) error {
 	return nil
 }
 
-// runSparsely has full-size batches for one minute in every weekSlowdown, and ticks once in each such minute.
-// Leaders are replaced in the idle minutes too.
-func (s *simulation) runSparsely(ctx context.Context, duration time.Duration) error {
-	s.paused = true
-	for range duration / (weekSlowdown * time.Minute) {
-		err := s.run(ctx, time.Minute)
-		for shard := range s.waiting {
-			err = errors.Join(err, s.deliver(ctx, shard))
-		}
-		if err := errors.Join(err, s.tick(ctx)); err != nil {
-			return err
-		}
-		for range weekSlowdown - 1 {
-			s.traffic.churn(s.churn)
-			s.now = s.now.Add(time.Minute)
-		}
-	}
-	return nil
-}
-
 func (*bench) actorsWeek(ctx context.Context, t *table) error {
 	names := []string{"Zipf 1.0", "Zipf 0.8, churn"}
 	pool := actorPool{size: actorCount / weekSlowdown, onlyTracked: true}
 	cases := []*simulation{newActorSimulation(1, 0, pool), newActorSimulation(churnExponent, churnChance, pool)}
-	stages := []struct {
-		window string
-		more   time.Duration
-	}{{"24h", window.Day}, {"7d", 6 * window.Day}}
 	t.row("traffic\twindow\t" + actorColumns)
-	for _, stage := range stages {
-		scores := make([]actorScore, len(cases))
-		err := spread(ctx, len(cases), func(ctx context.Context, i int) (err error) {
-			if err = cases[i].runSparsely(ctx, stage.more); err == nil {
-				scores[i], err = cases[i].scoreActors(ctx, stage.window)
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for i, name := range names {
-			t.row("%s\t%s\t%v", name, stage.window, scores[i])
-		}
-	}
-	return nil
+	return overAWeek(ctx, cases, func(i int, window string) error {
+		score, err := cases[i].scoreActors(ctx, window)
+		t.row("%s\t%s\t%v", names[i], window, score)
+		return err
+	})
 }

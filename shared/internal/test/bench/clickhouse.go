@@ -29,6 +29,13 @@ type clickHouseRun struct {
 	}
 }
 
+func (r clickHouseRun) leaders() (list []counted) {
+	for _, item := range r.Top[:min(leaders, len(r.Top))] {
+		list = append(list, counted{item.Item, item.Count})
+	}
+	return list
+}
+
 // clickHouse inserts a file of JSON lines. It runs in its client's process, so it pays for no HTTP.
 func (b *bench) clickHouse(ctx context.Context, mode, file string, insertRows int, settings string) (got clickHouseRun, err error) {
 	dir, err := os.MkdirTemp(b.scratch, "clickhouse")

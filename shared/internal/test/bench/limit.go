@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -131,25 +130,6 @@ func (s *server) loadRetrying(ctx context.Context, bodies [][]byte, senders, eve
 		return err
 	}
 	return s.load(ctx, nil, int(before.Total)+events)
-}
-
-// postRetrying needs no pause, since the server holds a request for 10 s before it answers busy.
-func (s *server) postRetrying(ctx context.Context, body []byte) error {
-	const attempts = 50
-	for range attempts {
-		if done, err := unlessBusy(s.post(ctx, body)); done || err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("a request was refused %d times", attempts)
-}
-
-// unlessBusy hides the errors that ask for a retry.
-func unlessBusy(err error) (done bool, _ error) {
-	if err != nil && (strings.Contains(err.Error(), `"busy"`) || strings.Contains(err.Error(), `"behind"`)) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // whileReading has a connection for each kind of read, until do returns. It returns how many reads there were.

@@ -37,6 +37,7 @@ var figures = []figure{
 	{"reads", "Reads of a precomputed window", (*bench).reads},
 	{"visible", "The time from a 202 until a list shows the event", (*bench).visible},
 	{"accuracy", "The top 1,000 of an hour at 100,000 events/s, one lane in eight", (*bench).accuracy},
+	{"week", "The top 1,000 of a day and a week, one lane in eight and one minute in ten", (*bench).week},
 	{"actors", "Distinct actors in an hour at 100,000 events/s, one lane in eight", (*bench).actors},
 	{"actors-week", "Distinct actors over a day and a week, one lane in eight and one minute in ten", (*bench).actorsWeek},
 	{"rules", "Records through rules into three boards in topk serve, beside plain events", (*bench).rules},

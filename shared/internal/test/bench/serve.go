@@ -84,7 +84,7 @@ func (b *bench) grow(ctx context.Context, t *table, ids int, totals ...int) erro
 		return err
 	}
 	defer s.kill()
-	var r run
+	var r, tenth run
 	began := time.Now()
 	for _, total := range totals {
 		if err := s.load(ctx, bodies[r.events/requestEvents:total/requestEvents], total); err != nil {
@@ -95,7 +95,14 @@ func (b *bench) grow(ctx context.Context, t *table, ids int, totals ...int) erro
 		if r.usage, err = s.usage(); err != nil {
 			return err
 		}
-		t.row("%d\t%d\t%v\t%s", ids, r.events, r, checkTarget("under 1 GB", r.peakMB < 1000))
+		target := checkTarget("under 1 GB", r.peakMB < 1000)
+		switch total {
+		case 10_000_000:
+			tenth = r
+		case 100_000_000:
+			target += "; beside 10 million, " + within(r, tenth, 1.1)
+		}
+		t.row("%d\t%d\t%v\t%s", ids, r.events, r, target)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -77,6 +78,25 @@ func (s *server) post(ctx context.Context, body []byte) error {
 	return err
 }
 
+// postRetrying needs no pause, since the server holds a request for 10 s before it answers busy.
+func (s *server) postRetrying(ctx context.Context, body []byte) error {
+	const attempts = 50
+	for range attempts {
+		if done, err := unlessBusy(s.post(ctx, body)); done || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("a request was refused %d times", attempts)
+}
+
+// unlessBusy hides the errors that ask for a retry.
+func unlessBusy(err error) (done bool, _ error) {
+	if err != nil && (strings.Contains(err.Error(), `"busy"`) || strings.Contains(err.Error(), `"behind"`)) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 func (s *server) top(ctx context.Context, window string) (list client.TopList, err error) {
 	return list, s.call(ctx, http.MethodGet, "/api/v1/topk?k=1&board="+s.board+"&window="+window, nil, &list)
 }
@@ -87,7 +107,7 @@ func (s *server) send(ctx context.Context, bodies [][]byte, interval time.Durati
 	return spread(ctx, senders, func(ctx context.Context, sender int) error {
 		for i := sender; i < len(bodies); i += senders {
 			time.Sleep(time.Until(began.Add(time.Duration(i) * interval)))
-			if err := s.post(ctx, bodies[i]); err != nil {
+			if err := s.postRetrying(ctx, bodies[i]); err != nil {
 				return err
 			}
 		}

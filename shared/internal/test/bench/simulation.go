@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -44,6 +45,8 @@ type simulation struct {
 	// churn is the chance each minute that a leader is replaced.
 	churn float64
 	peers []peer
+	// copy, if set, gets the events as JSON lines, timed from the first. It keeps any error for Flush.
+	copy *bufio.Writer
 	// extra, if set, gives more events for each record. They all have the same actor.
 	extra           func() []string
 	now             time.Time
@@ -134,6 +137,9 @@ func (s *simulation) record() stream.Delivery {
 		add(s.traffic.nextID())
 		for _, p := range s.peers {
 			p.add(r.Item)
+		}
+		if s.copy != nil {
+			fmt.Fprintf(s.copy, `{"item_id":"%s","timestamp":%d}`+"\n", r.Item, int64(s.records-1)*sendInterval.Milliseconds())
 		}
 	}
 	if s.extra != nil {
