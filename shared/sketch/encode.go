@@ -1,11 +1,9 @@
 package sketch
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/topk/topk/shared/internal/base/frame"
 )
@@ -34,16 +32,16 @@ func (s *Sketch) AppendRaw(b []byte) []byte {
 	// The layout is columnar, because similar values compress better together.
 	previous := ""
 	for k := range order {
-		id := s.head.id(order[k].index)
-		order[k].shared = sharedPrefix(previous, id)
+		id := s.head.id(int(order[k].index))
+		order[k].shared = int32(commonPrefix(previous[:min(len(previous), maxShared)], id))
 		b = append(b, byte(order[k].shared))
 		previous = id
 	}
 	for _, o := range order {
-		b = binary.AppendUvarint(b, uint64(len(s.head.id(o.index))-o.shared))
+		b = binary.AppendUvarint(b, uint64(len(s.head.id(int(o.index)))-int(o.shared)))
 	}
 	for _, o := range order {
-		b = append(b, s.head.id(o.index)[o.shared:]...)
+		b = append(b, s.head.id(int(o.index))[o.shared:]...)
 	}
 	for _, o := range order {
 		b = binary.AppendUvarint(b, s.head.entries[o.index].min)
@@ -79,35 +77,8 @@ func (s *Sketch) maxRawBytes() int {
 
 func varintBytes(v uint64) int { return (bits.Len64(v|1) + 6) / 7 }
 
-type sortEntry struct {
-	key           uint64
-	index, shared int
-}
-
-// sorted orders the entries by id. Most comparisons are decided by eight bytes past the prefix that all ids share.
-func (h *head) sorted() []sortEntry {
-	order := make([]sortEntry, len(h.entries))
-	common := maxShared
-	for i := range order {
-		first := h.id(0)
-		common = sharedPrefix(first[:min(common, len(first))], h.id(i))
-	}
-	for i := range order {
-		var key [8]byte
-		copy(key[:], h.id(i)[common:])
-		order[i] = sortEntry{key: binary.BigEndian.Uint64(key[:]), index: i}
-	}
-	slices.SortFunc(order, func(a, b sortEntry) int {
-		if a.key != b.key {
-			return cmp.Compare(a.key, b.key)
-		}
-		return strings.Compare(h.id(a.index), h.id(b.index))
-	})
-	return order
-}
-
-func sharedPrefix(a, b string) int {
-	n, most := 0, min(len(a), len(b), maxShared)
+func commonPrefix(a, b string) int {
+	n, most := 0, min(len(a), len(b))
 	for n < most && a[n] == b[n] {
 		n++
 	}

@@ -80,7 +80,8 @@ func (s *Sketch) Bounds(id string) Item {
 	return Item{ID: id, Max: min(s.tail.estimate(hash), s.slack())}
 }
 
-// All yields the head's items in no particular order. The sketch must not change meanwhile.
+// All yields the head's items in no particular order, or in the order of their ids if the sketch is as it was decoded.
+// The sketch must not change meanwhile.
 func (s *Sketch) All() iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		for i := range s.head.entries {

@@ -14,18 +14,18 @@ func (s *Sketch) Split(total uint64, counts []uint64) (part, rest *Sketch, err e
 	if total > s.total || s.Saturated() {
 		return nil, nil, fmt.Errorf("sketch: cannot take %d from a total of %d, or anything from one that is saturated", total, s.total)
 	}
-	order := slices.DeleteFunc(s.head.sorted(), func(o sortEntry) bool { return s.item(o.index).Max == 0 })
+	order := slices.DeleteFunc(s.head.sorted(), func(o sortEntry) bool { return s.item(int(o.index)).Max == 0 })
 	if len(counts) != len(order) {
 		return nil, nil, fmt.Errorf("sketch: %d counts for %d items", len(counts), len(order))
 	}
 	part, rest = s.sharing(total), s.sharing(s.total-total)
 	for k, o := range order {
-		item, count := s.item(o.index), counts[k]
+		item, count := s.item(int(o.index)), counts[k]
 		if count > item.Max {
 			return nil, nil, fmt.Errorf("sketch: a part cannot hold %d of %q, which has at most %d", count, item.ID, item.Max)
 		}
-		part.bound(o.index, count, count)
-		rest.bound(o.index, item.Min-min(count, item.Min), item.Max-count)
+		part.bound(int(o.index), count, count)
+		rest.bound(int(o.index), item.Min-min(count, item.Min), item.Max-count)
 	}
 	if part.named > part.total || rest.named > rest.total {
 		return nil, nil, fmt.Errorf("sketch: counts that add up to %d do not agree with a part of %d in %d", part.named, total, s.total)

@@ -25,6 +25,9 @@ func (d *draft) partsOf(ctx context.Context, w *writer, shares []share) ([]count
 	}
 	t := tally{writer: w, retention: w.generation.Retention(), now: w.consumer.Now().Unix(), series: map[series.Series]*seriesTally{}}
 	for _, s := range shares {
+		t.expect += len(s.whole)
+	}
+	for _, s := range shares {
 		for _, r := range s.whole {
 			t.add(r, dimension.Segment{})
 		}
@@ -44,8 +47,10 @@ type tally struct {
 	*writer
 	retention window.Retention
 	now       int64
-	series    map[series.Series]*seriesTally
-	order     []*partRows
+	// expect is how many rows count in a board.
+	expect int
+	series map[series.Series]*seriesTally
+	order  []*partRows
 	// Neighbouring rows mostly go to the same series.
 	last *seriesTally
 }
@@ -94,6 +99,10 @@ func (t *tally) partOf(s *seriesTally, b window.Bucket) *partRows {
 		return p
 	}
 	p := &partRows{series: &s.Series, bucket: b}
+	if len(t.order) == 0 {
+		// Live traffic puts most of a batch in its first part.
+		p.rows = make([]*row.Row, 0, t.expect)
+	}
 	t.order = append(t.order, p)
 	if s.latest != nil {
 		if s.parts == nil {

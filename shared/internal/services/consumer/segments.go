@@ -71,5 +71,8 @@ func (c *Consumer) admit(ctx context.Context, g generation.Generation, keyed []k
 			overLimit[namedKey{names, key}] = true
 		}
 	}
+	if len(overLimit) == 0 {
+		return keyed, nil
+	}
 	return slices.DeleteFunc(keyed, func(k keyedRow) bool { return overLimit[namedKey{k.names(), k.Key}] }), nil
 }

@@ -30,12 +30,12 @@ const (
 // Import adds a sketch to one bucket alone, as the given log entry. It is for building a history without a log.
 // Follow it with Advance.
 func (l Lane) Import(ctx context.Context, s series.Series, b window.Bucket, entry uint64, counts series.Summary) error {
-	return l.add(ctx, bucketID{s.Family, b}, entry, []delta{{entry: entry, series: s, summary: counts}}, policy{})
+	return l.add(ctx, bucketID{s.Family, b}, entry, []*delta{new(newDelta(entry, s, b, counts))}, policy{})
 }
 
 // add brings a bucket up to lastEntry. The deltas must be all of the bucket's, from some entry that it already
 // includes (or the next) up to lastEntry. It skips those that the bucket includes, so it is idempotent.
-func (l Lane) add(ctx context.Context, id bucketID, lastEntry uint64, deltas []delta, policy policy) error {
+func (l Lane) add(ctx context.Context, id bucketID, lastEntry uint64, deltas []*delta, policy policy) error {
 	var err error
 	for range maxConflicts {
 		err = l.tryAdd(ctx, id, lastEntry, deltas, policy)
@@ -49,19 +49,14 @@ func (l Lane) add(ctx context.Context, id bucketID, lastEntry uint64, deltas []d
 	return nil
 }
 
-func (l Lane) tryAdd(ctx context.Context, id bucketID, lastEntry uint64, deltas []delta, policy policy) error {
+func (l Lane) tryAdd(ctx context.Context, id bucketID, lastEntry uint64, deltas []*delta, policy policy) error {
 	read, err := l.readManifests(ctx, id)
 	if err != nil {
 		return err
 	}
 	old := read[0]
 	c := l.combiner(id, policy)
-	fresh := map[string][]series.Summary{}
-	for _, d := range deltas {
-		if d.entry > old.lastEntry {
-			fresh[d.series.Key] = append(fresh[d.series.Key], d.summary)
-		}
-	}
+	fresh := slices.DeleteFunc(slices.Clone(deltas), func(d *delta) bool { return d.entry <= old.lastEntry })
 	if c.erasure != nil && old.lastEntry >= lastEntry {
 		return errOvertaken
 	}
@@ -84,25 +79,44 @@ func (l Lane) tryAdd(ctx context.Context, id bucketID, lastEntry uint64, deltas 
 	return l.sweep(ctx, id, next, cmp.Or(next.newestStripes(), mostStripes(old.segments)))
 }
 
-// absorb merges new summaries into the inline cells.
-func (c combiner) absorb(inline page, fresh map[string][]series.Summary) (page, error) {
-	stored := map[string][]cell{}
-	for _, old := range inline.cells {
-		stored[old.key] = append(stored[old.key], old)
+// absorb merges new deltas into the inline cells.
+func (c combiner) absorb(inline page, deltas []*delta) (page, error) {
+	// The hashes are copied, so that sorting does not chase pointers.
+	type sortable struct {
+		hash  uint64
+		index int
 	}
-	var out page
-	for key, summaries := range fresh {
-		cells, err := c.combine(key, stored[key], summaries)
-		if err != nil {
+	fresh := make([]sortable, len(deltas))
+	for i, d := range deltas {
+		fresh[i] = sortable{d.hash, i}
+	}
+	keyOf := func(s sortable) string { return deltas[s.index].series.Key }
+	slices.SortFunc(fresh, func(a, b sortable) int {
+		if a.hash != b.hash {
+			return cmp.Compare(a.hash, b.hash)
+		}
+		return cmp.Or(strings.Compare(keyOf(a), keyOf(b)), a.index-b.index)
+	})
+	stored := inline.cells
+	cells := make([]cell, 0, len(stored)+len(fresh))
+	var summaries []series.Summary
+	for len(fresh) > 0 {
+		next := cell{hash: fresh[0].hash, key: keyOf(fresh[0])}
+		for summaries = summaries[:0]; len(fresh) > 0 && fresh[0].hash == next.hash && keyOf(fresh[0]) == next.key; fresh = fresh[1:] {
+			summaries = append(summaries, deltas[fresh[0].index].summary)
+		}
+		start, _ := slices.BinarySearchFunc(stored, next, compareCells)
+		end := start
+		for end < len(stored) && stored[end].key == next.key {
+			end++
+		}
+		var err error
+		if cells, err = c.combine(append(cells, stored[:start]...), next.key, stored[start:end], summaries); err != nil {
 			return page{}, err
 		}
-		stored[key] = cells
+		stored = stored[end:]
 	}
-	for _, cells := range stored {
-		out.cells = append(out.cells, cells...)
-	}
-	slices.SortStableFunc(out.cells, compareCells)
-	return out, nil
+	return page{append(cells, stored...)}, nil
 }
 
 // place decides where the newest cells go, and writes the pages that this takes.
@@ -135,7 +149,7 @@ func (l Lane) place(ctx context.Context, id bucketID, m *manifest, newest page, 
 	if c.whole {
 		// The board was exact and no longer is: it all goes back into one sketch.
 		emit = func(cells []cell) error {
-			m.inline.cells = cells
+			m.inline.cells = slices.Clone(cells)
 			return nil
 		}
 	}

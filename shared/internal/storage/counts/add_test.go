@@ -53,11 +53,11 @@ var groups = bucketID{Family: series.Family{Board: "b", Kind: series.Kind{Scope:
 func fill(t *testing.T, st *crashing, lane Lane, entries int) map[string]uint64 {
 	totals := map[string]uint64{}
 	for lastEntry := range uint64(entries) {
-		var deltas []delta
+		var deltas []*delta
 		for range 400 {
-			d := delta{entry: lastEntry + 1, series: series.ItemsOf("b", fmt.Sprint("group-", st.random.IntN(3000))), summary: new(sketch.Sketch)}
+			d := newDelta(lastEntry+1, series.ItemsOf("b", fmt.Sprint("group-", st.random.IntN(3000))), groups.Bucket, new(sketch.Sketch))
 			d.summary.(*sketch.Sketch).Add(fmt.Sprint(st.random.Uint64()), 3)
-			deltas = append(deltas, d)
+			deltas = append(deltas, &d)
 			totals[d.series.Key] += 3
 		}
 		err := errCrash
@@ -135,13 +135,13 @@ func TestAWriteCostsWhatChanged(t *testing.T) {
 func TestLargeMergesTakeTurns(t *testing.T) {
 	lane := Open(memstore.New(), generation.From(settings.Default(), 1), 0)
 	buckets := []bucketID{groups, {groups.Family, window.Bucket{Tier: window.Days}}}
-	var deltas []delta
+	var deltas []*delta
 	for group := range 150 {
 		s, _ := sketch.New((series.Kind{Scope: series.Keyed}).Shape(sketch.DefaultShape()))
 		for item := range 10 {
 			s.Add(fmt.Sprint(item, strings.Repeat("-", 1000)), 1)
 		}
-		deltas = append(deltas, delta{series: series.Series{Family: groups.Family, Key: fmt.Sprint(group)}, summary: s})
+		deltas = append(deltas, new(newDelta(0, series.Series{Family: groups.Family, Key: fmt.Sprint(group)}, groups.Bucket, s)))
 	}
 	var segments []string
 	for entry := range uint64(5) {

@@ -24,7 +24,10 @@ func newCell(key string, raw []byte) cell {
 func (c cell) bytes() int { return len(c.key) + len(c.raw) + 2 }
 
 func compareCells(a, b cell) int {
-	return cmp.Or(cmp.Compare(a.hash, b.hash), strings.Compare(a.key, b.key))
+	if a.hash != b.hash {
+		return cmp.Compare(a.hash, b.hash)
+	}
+	return strings.Compare(a.key, b.key)
 }
 
 func (c cell) decode(kind series.Kind) (series.Summary, error) {

@@ -2,9 +2,9 @@ package counts
 
 import (
 	"slices"
-	"strings"
 	"sync/atomic"
 
+	"github.com/topk/topk/shared/internal/base/frame"
 	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/series"
 	"github.com/topk/topk/shared/sketch"
@@ -12,6 +12,12 @@ import (
 
 // chunkBytes caps the ids and counts in one cell of an untrimmed sketch, so that it fits a page uncompressed.
 const chunkBytes = 256 << 10
+
+// itemBytes is the most that an item's lengths and count take there.
+const itemBytes = 13
+
+// fewItems is the most that the least budget is sure to allow by number.
+const fewItems = 64
 
 // policy is how a board's sketches are kept within bounds.
 type policy struct {
@@ -44,9 +50,16 @@ func (l Lane) combiner(id bucketID, p policy) combiner {
 	return combiner{policy: p, kind: id.Kind, budget: l.generation.Budget(id.Kind, id.Tier), whole: !p.exact && !id.Keyed()}
 }
 
-func (c combiner) combine(key string, stored []cell, fresh []series.Summary) ([]cell, error) {
+// combine appends the key's cells to out.
+func (c combiner) combine(out []cell, key string, stored []cell, fresh []series.Summary) ([]cell, error) {
 	if len(stored) == 1 && len(fresh) == 0 {
-		return stored, nil
+		return append(out, stored[0]), nil
+	}
+	// With many groups, most have one small sketch.
+	if len(stored) == 0 && len(fresh) == 1 && fresh[0].Len() <= fewItems && fresh[0].Exact() && !c.kind.Distinct() {
+		if raw := fresh[0].AppendRaw(nil); len(raw)+frame.Overhead <= c.budget.Bytes {
+			return append(out, newCell(key, raw)), nil
+		}
 	}
 	all := slices.Clip(fresh)
 	for _, old := range stored {
@@ -65,7 +78,7 @@ func (c combiner) combine(key string, stored []cell, fresh []series.Summary) ([]
 			toTrim = append(toTrim, s)
 		}
 	}
-	cells, err := split(key, series.As[*sketch.Sketch](toSplit))
+	cells, err := split(out, key, series.As[*sketch.Sketch](toSplit))
 	if err != nil || len(toTrim) == 0 {
 		return cells, err
 	}
@@ -80,27 +93,37 @@ func (c combiner) combine(key string, stored []cell, fresh []series.Summary) ([]
 }
 
 // split merges exact sketches and cuts the result into cells, by ranges of ids so that they compress.
-func split(key string, sketches []*sketch.Sketch) ([]cell, error) {
+func split(cells []cell, key string, sketches []*sketch.Sketch) ([]cell, error) {
 	if len(sketches) == 0 {
-		return nil, nil
+		return cells, nil
 	}
 	merged, err := sketch.Merge(sketches...)
 	if err != nil {
 		return nil, err
 	}
-	if merged.Len() < chunkBytes/16 {
-		if raw := merged.AppendRaw(nil); len(raw) <= chunkBytes {
-			return []cell{newCell(key, raw)}, nil
+	raw := merged.AppendRaw(nil)
+	if len(raw) <= chunkBytes && merged.Len() < chunkBytes/16 {
+		return append(cells, newCell(key, raw)), nil
+	}
+	// Decoded, it yields its items in order.
+	if err := merged.UnmarshalRaw(raw); err != nil {
+		return nil, err
+	}
+	var chunk *sketch.Sketch
+	size, left := 0, merged.Len()
+	for item := range merged.All() {
+		if size == 0 {
+			chunk, _ = sketch.New(merged.Shape()) // The shape of a sketch is valid.
+			chunk.Grow(min(left, chunkBytes/(len(item.ID)+itemBytes)+1))
+		}
+		chunk.Add(item.ID, item.Min)
+		left--
+		if size += len(item.ID) + itemBytes; size >= chunkBytes {
+			cells = append(cells, newCell(key, chunk.AppendRaw(nil)))
+			size = 0
 		}
 	}
-	items := slices.SortedFunc(merged.All(), func(a, b sketch.Item) int { return strings.Compare(a.ID, b.ID) })
-	var cells []cell
-	for len(items) > 0 {
-		chunk, _ := sketch.New(merged.Shape()) // The shape of a sketch is valid.
-		for size := 0; len(items) > 0 && size < chunkBytes; items = items[1:] {
-			chunk.Add(items[0].ID, items[0].Min)
-			size += len(items[0].ID) + 13 // the most that its lengths and count take
-		}
+	if size > 0 {
 		cells = append(cells, newCell(key, chunk.AppendRaw(nil)))
 	}
 	return cells, nil

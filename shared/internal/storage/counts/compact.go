@@ -64,7 +64,7 @@ func (c Compactor) Compact(ctx context.Context, g generation.Generation, lane in
 // step is a run of log entries, sorted by bucket, and the cursor that follows it.
 type step struct {
 	cursor Cursor
-	deltas map[bucketID][]delta
+	deltas map[bucketID][]*delta
 	// touched holds the keys of deltas in a fixed order, so that a simulated run is repeatable.
 	touched []bucketID
 	lost    uint64
@@ -100,20 +100,21 @@ func (l Lane) planStep(ctx context.Context, maxBytes int) (step, error) {
 
 func (s *step) add(e *Entry) {
 	if s.deltas == nil {
-		s.deltas = map[bucketID][]delta{}
+		s.deltas = map[bucketID][]*delta{}
 	}
 	if s.cursor.Extents == nil {
 		s.cursor.Extents = map[string]window.Extent{}
 	}
 	s.cursor.Position = e.Position
-	for _, d := range e.deltas() {
+	for run := range runs(e.deltas()) {
+		d := run[0]
 		d.extend(s.cursor.Extents)
 		s.cursor.Combinations.add(d.series.Family)
 		for id := range d.buckets {
 			if s.deltas[id] == nil {
 				s.touched = append(s.touched, id)
 			}
-			s.deltas[id] = append(s.deltas[id], d)
+			s.deltas[id] = append(s.deltas[id], run...)
 		}
 	}
 }

@@ -113,7 +113,9 @@ func DecodeEntry(data []byte, detail Detail) (*Entry, error) {
 	if detail == WithoutParts && !f.Failed() {
 		return e, nil
 	}
-	for n := f.Count(); n > 0 && !f.Failed(); n-- {
+	n := f.Count()
+	e.Parts = slices.Grow(e.Parts, min(n, len(body)/leastPartBytes))
+	for ; n > 0 && !f.Failed(); n-- {
 		e.Parts = append(e.Parts, decodePart(f, version))
 	}
 	return e, f.Close()

@@ -46,19 +46,19 @@ type tail struct {
 	bytes    int
 
 	mu     sync.RWMutex
-	deltas map[series.Series][]delta
+	deltas map[series.Series][]*delta
 }
 
 type tailEntry struct {
 	Position
-	deltas []delta
+	deltas []*delta
 	bytes  int
 }
 
 func newTail(cursor Cursor) *tail {
 	t := &tail{
 		cursor: cursor, followed: cursor.Entry, end: cursor.Position,
-		versions: map[string]Version{}, extents: map[string]window.Extent{}, deltas: map[series.Series][]delta{},
+		versions: map[string]Version{}, extents: map[string]window.Extent{}, deltas: map[series.Series][]*delta{},
 	}
 	maps.Copy(t.extents, cursor.Extents)
 	return t
@@ -76,8 +76,11 @@ func (t *tail) add(e tailEntry) {
 	defer t.mu.Unlock()
 	for _, d := range e.deltas {
 		t.deltas[d.series] = append(t.deltas[d.series], d)
-		d.extend(t.extents)
-		t.versions[d.series.Board] = Version{compacted: t.versions[d.series.Board].compacted, logged: e.Entry}
+	}
+	for run := range runs(e.deltas) {
+		board := run[0].series.Board
+		run[0].extend(t.extents)
+		t.versions[board] = Version{compacted: t.versions[board].compacted, logged: e.Entry}
 	}
 }
 
@@ -136,9 +139,9 @@ func (f *follower) moveTo(ctx context.Context, cursor Cursor) error {
 			next.add(e)
 			continue
 		}
-		for _, d := range e.deltas {
-			next.versions[d.series.Board] = Version{compacted: e.Entry}
-			for id := range d.buckets {
+		for run := range runs(e.deltas) {
+			next.versions[run[0].series.Board] = Version{compacted: e.Entry}
+			for id := range run[0].buckets {
 				changed[id] = true
 			}
 		}

@@ -117,8 +117,9 @@ func (p page) append(b []byte) []byte {
 }
 
 func readPage(f *frame.Fields) page {
-	var p page
-	for n := f.Count(); n > 0 && !f.Failed(); n-- {
+	n := f.Count()
+	p := page{cells: slices.Grow([]cell(nil), n)}
+	for ; n > 0 && !f.Failed(); n-- {
 		p.cells = append(p.cells, newCell(f.Text(), f.Bytes()))
 	}
 	if !slices.IsSortedFunc(p.cells, compareCells) {

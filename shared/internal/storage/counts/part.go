@@ -50,6 +50,9 @@ func (p *Part) column(half *sketch.Sketch) []uint64 {
 	return counts
 }
 
+// leastPartBytes keeps a corrupt count of parts from claiming much memory.
+const leastPartBytes = 16
+
 // halfUnit, added to a stored tier once or twice, says that the first half follows the sketch, or the second.
 const halfUnit = 8
 

@@ -45,7 +45,7 @@ func (l Lane) fill(ctx context.Context, id bucketID, r *sortedRun) error {
 	return nil
 }
 
-// mergeRuns emits each key's combined cells, in order.
+// mergeRuns emits each key's combined cells, in order. It reuses the slice.
 func (l Lane) mergeRuns(ctx context.Context, id bucketID, segments []segment, newest page, c combiner, emit func([]cell) error) error {
 	if len(segments) == 0 {
 		return emit(newest.cells)
@@ -54,13 +54,13 @@ func (l Lane) mergeRuns(ctx context.Context, id bucketID, segments []segment, ne
 	for _, seg := range segments {
 		runs = append(runs, &sortedRun{segment: seg})
 	}
+	var same, cells []cell
 	for {
-		same, err := l.takeLeast(ctx, id, runs)
-		if err != nil || len(same) == 0 {
+		var err error
+		if same, err = l.takeLeast(ctx, id, runs, same[:0]); err != nil || len(same) == 0 {
 			return err
 		}
-		cells, err := c.combine(same[0].key, same, nil)
-		if err != nil {
+		if cells, err = c.combine(cells[:0], same[0].key, same, nil); err != nil {
 			return err
 		}
 		if err := emit(cells); err != nil {
@@ -69,8 +69,8 @@ func (l Lane) mergeRuns(ctx context.Context, id bucketID, segments []segment, ne
 	}
 }
 
-// takeLeast removes every cell of the first key from the runs.
-func (l Lane) takeLeast(ctx context.Context, id bucketID, runs []*sortedRun) ([]cell, error) {
+// takeLeast moves every cell of the first key from the runs to same.
+func (l Lane) takeLeast(ctx context.Context, id bucketID, runs []*sortedRun, same []cell) ([]cell, error) {
 	var least *cell
 	for _, r := range runs {
 		if err := l.fill(ctx, id, r); err != nil {
@@ -80,7 +80,6 @@ func (l Lane) takeLeast(ctx context.Context, id bucketID, runs []*sortedRun) ([]
 			least = &r.cells[0]
 		}
 	}
-	var same []cell
 	for _, r := range runs {
 		for len(r.cells) > 0 && r.cells[0].key == least.key {
 			same = append(same, r.cells[0])
@@ -167,7 +166,7 @@ func (w *segmentWriter) closePage() {
 	}
 	w.segment.fences = append(w.segment.fences, fence{cells[0].hash, cells[len(cells)-1].hash})
 	w.segment.bytes += w.openBytes
-	w.open = page{}
+	w.open.cells = cells[:0]
 	w.openBytes = 0
 	w.full = append(w.full, item)
 }

@@ -69,14 +69,14 @@ func (s *Snapshot) Extents() map[string]window.Extent { return s.extents }
 func (s *Snapshot) Trimming(board string) bool {
 	for kind := range series.Kinds {
 		of := series.Series{Family: series.Family{Board: board, Kind: kind}}
-		if kind.Watched() && slices.ContainsFunc(s.deltas(of), func(d delta) bool { return !d.summary.Exact() }) {
+		if kind.Watched() && slices.ContainsFunc(s.deltas(of), func(d *delta) bool { return !d.summary.Exact() }) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *Snapshot) deltas(of series.Series) []delta {
+func (s *Snapshot) deltas(of series.Series) []*delta {
 	s.tail.mu.RLock()
 	defer s.tail.mu.RUnlock()
 	deltas := s.tail.deltas[of]
@@ -107,7 +107,7 @@ func (s *Snapshot) AddedSince(ctx context.Context, of series.Series, entry uint6
 }
 
 // eachDelta visits the log's additions to the buckets, with the index of the bucket that each adds to.
-func (s *Snapshot) eachDelta(of series.Series, buckets []window.Bucket, visit func(int, delta)) {
+func (s *Snapshot) eachDelta(of series.Series, buckets []window.Bucket, visit func(int, *delta)) {
 	deltas := s.deltas(of)
 	if len(deltas) == 0 {
 		return
@@ -138,7 +138,7 @@ func (s *Snapshot) Signature(of series.Series, buckets []window.Bucket) uint64 {
 			maphash.WriteComparable(&h, b)
 		}
 	}
-	s.eachDelta(of, buckets, func(_ int, d delta) {
+	s.eachDelta(of, buckets, func(_ int, d *delta) {
 		maphash.WriteComparable(&h, d.entry)
 		maphash.WriteComparable(&h, d.home)
 		maphash.WriteComparable(&h, d.skips)
@@ -174,7 +174,7 @@ func (s *Snapshot) read(ctx context.Context, of series.Series, buckets []window.
 	if err != nil {
 		return nil, err
 	}
-	s.eachDelta(of, buckets, func(i int, d delta) {
+	s.eachDelta(of, buckets, func(i int, d *delta) {
 		if d.entry > stored[i].lastEntry {
 			stored[i].summaries = append(stored[i].summaries, d.summary)
 		}
