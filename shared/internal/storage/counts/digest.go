@@ -2,11 +2,11 @@ package counts
 
 import (
 	"context"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/parquet-go/parquet-go/bloom"
 
 	"github.com/topk/topk/shared/internal/backend/store"
@@ -33,6 +33,11 @@ type digest struct {
 	known map[string]uint64
 }
 
+func hasDigests(kind series.Kind) bool { return kind.Scope == series.Whole && !kind.Distinct() }
+
+// filterHash is not the hash that picks a lane, whose high bits all of a page's ids share.
+func filterHash(id string) uint64 { return maphash.String(seed, id) }
+
 func digestOf(page []*sketch.Sketch) digest {
 	d := digest{shape: page[0].Shape(), first: otherItems}
 	var hashes []uint64
@@ -41,7 +46,7 @@ func digestOf(page []*sketch.Sketch) digest {
 		for item := range s.All() {
 			d.first = min(d.first, item.ID)
 			d.last = max(d.last, item.ID)
-			hashes = append(hashes, xxhash.Sum64String(item.ID))
+			hashes = append(hashes, filterHash(item.ID))
 		}
 	}
 	d.first = strings.Clone(d.first)
@@ -58,7 +63,7 @@ func (d digest) mayHold(ids []string) (held []string) {
 		if id > d.last {
 			break
 		}
-		if d.filter.Check(xxhash.Sum64String(id)) {
+		if d.filter.Check(filterHash(id)) {
 			held = append(held, id)
 		}
 	}
@@ -128,24 +133,33 @@ func (s *Snapshot) lookUp(ctx context.Context, kind series.Kind, inline page, ke
 			if err != nil {
 				return nil, err
 			}
-			all = append(all, s.digest(some[i], summaries)...)
+			all = append(all, s.reducePage(some[i], summaries)...)
 		}
 	}
 	return all, nil
 }
 
-// digest caches a page's digest, and reduces its summaries. It leaves a page with a trimmed sketch as it is.
-func (s *Snapshot) digest(key store.Key, summaries []series.Summary) []series.Summary {
+// ensureDigest reports false for a page with a trimmed sketch, which can have none.
+func (s *Snapshot) ensureDigest(key store.Key, summaries []series.Summary) (digest, bool) {
 	if len(summaries) == 0 || slices.ContainsFunc(summaries, func(one series.Summary) bool { return !one.Exact() }) {
-		return summaries
+		return digest{}, false
 	}
-	page := series.As[*sketch.Sketch](summaries)
 	d, found := s.lane.digests.Get(key)
 	if !found {
-		d = digestOf(page)
+		d = digestOf(series.As[*sketch.Sketch](summaries))
+		s.lane.digests.Add(key, d, d.memoryBytes())
+	}
+	return d, true
+}
+
+// reducePage has the page's digest remember the snapshot's ids.
+func (s *Snapshot) reducePage(key store.Key, summaries []series.Summary) []series.Summary {
+	d, ok := s.ensureDigest(key, summaries)
+	if !ok {
+		return summaries
 	}
 	held := d.mayHold(s.only)
-	d = d.knowing(held, page)
+	d = d.knowing(held, series.As[*sketch.Sketch](summaries))
 	s.lane.digests.Add(key, d, d.memoryBytes())
 	return []series.Summary{d.reduce(held)}
 }

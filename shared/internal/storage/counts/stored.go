@@ -66,7 +66,7 @@ func (s *Snapshot) tryStored(ctx context.Context, of series.Series, buckets []wi
 			continue
 		}
 		pageKeys := m.pagesOf(s.lane.manifestKey(keyOf(i).id), of.Key)
-		if s.only == nil || of.Scope != series.Whole || of.Distinct() || len(pageKeys) == 0 {
+		if s.only == nil || !hasDigests(of.Kind) || len(pageKeys) == 0 {
 			uncached[i] = pageKeys
 		} else if out[i].summaries, err = s.lookUp(ctx, of.Kind, m.inline, pageKeys); err != nil {
 			return nil, fmt.Errorf("read %s: %w", s.lane.manifestKey(keyOf(i).id), err)
@@ -77,11 +77,7 @@ func (s *Snapshot) tryStored(ctx context.Context, of series.Series, buckets []wi
 		return nil, err
 	}
 	for i, pageKeys := range uncached {
-		holders := []page{manifests[i].inline}
-		for _, key := range pageKeys {
-			holders = append(holders, pages[key])
-		}
-		if out[i].summaries, err = s.decode(keyOf(i), holders); err != nil {
+		if out[i].summaries, err = s.decode(keyOf(i), manifests[i].inline, pageKeys, pages); err != nil {
 			return nil, fmt.Errorf("read %s: %w", s.lane.manifestKey(keyOf(i).id), err)
 		}
 	}
@@ -89,12 +85,19 @@ func (s *Snapshot) tryStored(ctx context.Context, of series.Series, buckets []wi
 }
 
 // decode returns a slice with no spare capacity, so that appending to it leaves the cached one alone.
-func (s *Snapshot) decode(key cachedSummaries, pages []page) ([]series.Summary, error) {
-	var all []series.Summary
-	for _, p := range pages {
-		summaries, err := p.summaries(key.id.Kind, key.key)
+func (s *Snapshot) decode(key cachedSummaries, inline page, pageKeys []store.Key, pages map[store.Key]page) ([]series.Summary, error) {
+	all, err := inline.summaries(key.id.Kind, key.key)
+	if err != nil {
+		return nil, err
+	}
+	for _, pageKey := range pageKeys {
+		summaries, err := pages[pageKey].summaries(key.id.Kind, key.key)
 		if err != nil {
 			return nil, err
+		}
+		if hasDigests(key.id.Kind) {
+			// It costs little now, and the next tick's search would decode the page again.
+			s.ensureDigest(pageKey, summaries)
 		}
 		all = append(all, summaries...)
 	}
@@ -104,7 +107,7 @@ func (s *Snapshot) decode(key cachedSummaries, pages []page) ([]series.Summary, 
 		bytes += one.MemoryBytes()
 	}
 	// Only the pages of keyed series are cached. Other paged summaries would have to come from the store again.
-	if len(pages) > 1 && !key.id.Keyed() {
+	if len(pageKeys) > 0 && !key.id.Keyed() {
 		s.lane.cache.Add(key, all, bytes)
 	} else {
 		s.lane.cache.Offer(key, all, bytes)

@@ -49,7 +49,7 @@ var figures = []figure{
 	{"functions", "Each Lambda function at 100,000 events/s, on stand-ins for AWS", (*bench).functions},
 }
 
-var only = flag.String("only", "", "in the figures bulk, features and limit, run only the loads whose names contain this")
+var only = flag.String("only", "", "in the figures bulk, features, exact and limit, run only the loads whose names contain this")
 
 func chosen(load string) bool { return strings.Contains(load, *only) }
 

@@ -51,6 +51,9 @@ func (b *bench) exactBoard(ctx context.Context, t *table) error {
 	t.row("ids\t" + trickleColumns + "\trestart to /healthz\tthen another board\ttarget")
 	var base trickled
 	for _, ids := range []int{200_000, 5_000_000} {
+		if !chosen(fmt.Sprint(ids, " ids")) {
+			continue
+		}
 		r, restart, err := b.exactBoardOf(ctx, ids)
 		if err != nil {
 			return err
