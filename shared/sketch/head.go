@@ -67,7 +67,7 @@ func (h *head) mask() uint32 { return uint32(len(h.slots) - 1) }
 
 // insert returns an id's index, and adds it with zero bounds if it is new.
 func (h *head) insert(hash uint64, id string) (i int, isNew bool) {
-	if 2*len(h.entries) >= len(h.slots) {
+	if 2*len(h.entries) > len(h.slots) || len(h.entries)+1 >= len(h.slots) {
 		h.reserve(max(len(h.entries), 2))
 	}
 	slot := h.slot(hash, id)
@@ -87,7 +87,7 @@ func (h *head) push(id string, e entry) {
 	h.entries = append(h.entries, e)
 }
 
-// reserve allocates space for n more entries, with an index that stays at most half full.
+// reserve allocates space for n more entries, with an index that they fill at most half of.
 func (h *head) reserve(n int) {
 	idBytes := 12
 	if len(h.entries) > 0 {

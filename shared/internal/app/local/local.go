@@ -71,6 +71,8 @@ type Pipeline struct {
 	drained time.Time
 	// consumed is the bytes counted since the last round.
 	consumed atomic.Int64
+	// pacing belongs to the job that runs the rounds, or to a reload.
+	pacing pacing
 }
 
 // Open takes the data folder for this process alone, creating it if need be. Nothing runs until Run or Step.

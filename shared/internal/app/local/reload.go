@@ -61,7 +61,7 @@ func (p *Pipeline) Reload(ctx context.Context, load func() (settings.Settings, e
 
 // firstRound runs before new services get requests, so that their first reader gets fresh lists.
 func (p *Pipeline) firstRound(ctx context.Context) {
-	if _, err := p.round(ctx); err != nil && ctx.Err() == nil {
+	if err := p.round(ctx); err != nil && ctx.Err() == nil {
 		p.logger.Error("could not count and publish; trying again", "error", err)
 	}
 	// A large exact board is not waited for. Its own job goes on from here, and reports any failure.

@@ -17,13 +17,10 @@ import (
 const (
 	// batchBytes is about 70,000 short events, which take a fraction of a tick to count.
 	batchBytes = 1 << 20
-	// minRound is the pace of a quiet pipeline. A busy one slows towards a round a tick, as larger
-	// batches are both cheaper and more accurate.
-	minRound = 250 * time.Millisecond
-	// A round that logs over backfillItems is compacted before its tick, which would merge them for each window.
-	backfillItems = 150_000
-	sweepEvery    = 10 * time.Minute
+	sweepEvery = 10 * time.Minute
 )
+
+func fullBatch() int { return memory.Shrink(batchBytes, batchBytes/4) }
 
 // Drain counts everything that is on the stream.
 func (p *Pipeline) Drain(ctx context.Context) error {
@@ -63,7 +60,7 @@ func (p *Pipeline) drain(ctx context.Context, keepGoing func() bool) (bool, erro
 
 // consume counts one batch, and reports whether the shard has more before end.
 func (p *Pipeline) consume(ctx context.Context, shard, end string) (bool, error) {
-	batch, err := p.stream.Read(consumerReader, shard, memory.Shrink(batchBytes, batchBytes/4))
+	batch, err := p.stream.Read(consumerReader, shard, fullBatch())
 	if err != nil || len(batch) == 0 {
 		return false, err
 	}
@@ -103,14 +100,8 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	var archiveErr error
 	workers.Go(func() { archiveErr = p.archive.Run(ctx) })
 	workers.Go(func() { p.auditNightly(ctx) })
-	workers.Go(func() { p.repeat(ctx, "count and publish", p.round) })
-	workers.Go(func() {
-		p.repeat(ctx, "publish the exact boards", func(ctx context.Context) (time.Duration, error) {
-			began := time.Now()
-			err := p.tickExact(ctx)
-			return max(p.pace(time.Since(began)), minRound), err
-		})
-	})
+	workers.Go(func() { p.repeat(ctx, "count and publish", p.poll) })
+	workers.Go(func() { p.repeat(ctx, "publish the exact boards", p.exactRound) })
 	workers.Go(func() {
 		swept := time.Now()
 		p.repeat(ctx, "compact", func(ctx context.Context) (time.Duration, error) {
@@ -123,26 +114,6 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	})
 	workers.Wait()
 	return errors.Join(archiveErr, p.finish(context.WithoutCancel(ctx)))
-}
-
-// round counts for a tick at most, so that lists keep moving under a backlog.
-func (p *Pipeline) round(ctx context.Context) (time.Duration, error) {
-	began := time.Now()
-	whole, err := p.drain(ctx, func() bool { return time.Since(began) < p.Service().Timing.Tick && ctx.Err() == nil })
-	if p.Service().Consumer.TakeLogged() > backfillItems {
-		err = errors.Join(err, p.Service().Aggregator.CompactAll(ctx))
-	}
-	p.backlog.measured(int(p.consumed.Swap(0)), time.Since(began))
-	err = errors.Join(err, p.tick(ctx))
-	if !whole || p.backlog.full() != nil {
-		return 0, err
-	}
-	return p.pace(time.Since(began)), err
-}
-
-// pace is the pause after some work.
-func (p *Pipeline) pace(work time.Duration) time.Duration {
-	return min(max(minRound, 4*work), p.Service().Timing.Tick) - work
 }
 
 // repeat logs a failure when it starts or changes, not on every try.

@@ -68,10 +68,18 @@ func (p *columnarPacker) Add(r *Row) {
 		p.packing = packings.Get().(*packing)
 	}
 	if !p.fitsLastTemplate(r) {
-		p.templates = append(p.templates, *r)
+		p.templates = append(withRoom(p.templates), *r)
 		p.mixed = p.mixed || r.Board != p.templates[0].Board
 	}
-	p.entries = append(p.entries, entry{item: r.Item, time: r.Time, template: int32(len(p.templates) - 1), bytes: uint16(estimateBytes(r))})
+	p.entries = append(withRoom(p.entries), entry{item: r.Item, time: r.Time, template: int32(len(p.templates) - 1), bytes: uint16(estimateBytes(r))})
+}
+
+// withRoom doubles a full buffer. Append would grow a large one by a quarter, and so copy it five times over.
+func withRoom[T any](buffer []T) []T {
+	if len(buffer) < cap(buffer) {
+		return buffer
+	}
+	return slices.Grow(buffer, len(buffer))
 }
 
 // perEntry are the fields that differ between rows with one template.

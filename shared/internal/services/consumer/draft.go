@@ -66,11 +66,18 @@ type seriesTally struct {
 type partRows struct {
 	series *series.Series
 	bucket window.Bucket
-	rows   []*row.Row
+	// A distinct series has rows, and any other has weights. Those are copied while their row is in the processor's cache.
+	rows    []*row.Row
+	weights []weighted
+}
+
+type weighted struct {
+	item   string
+	weight uint64
 }
 
 func (t *tally) add(r *row.Row, segment dimension.Segment) {
-	measure, _ := series.MeasureOf(r)
+	measure, weight := series.MeasureOf(r)
 	if s := t.last; s == nil || s.Board != r.Board || s.Measure != measure || s.Key != segment.Key || s.Combination != segment.Combination {
 		t.last = t.seriesOf(series.Of(r.Board, measure, segment))
 	}
@@ -79,7 +86,11 @@ func (t *tally) add(r *row.Row, segment dimension.Segment) {
 		s.latest = t.partOf(s, t.retention.Home(second, t.now))
 		s.second = second
 	}
-	s.latest.rows = append(s.latest.rows, r)
+	if p := s.latest; measure == series.Actors {
+		p.rows = append(p.rows, r)
+	} else {
+		p.weights = append(p.weights, weighted{r.Item, weight})
+	}
 }
 
 func (t *tally) seriesOf(of series.Series) *seriesTally {
@@ -99,9 +110,9 @@ func (t *tally) partOf(s *seriesTally, b window.Bucket) *partRows {
 		return p
 	}
 	p := &partRows{series: &s.Series, bucket: b}
-	if len(t.order) == 0 {
+	if len(t.order) == 0 && !s.Distinct() {
 		// Live traffic puts most of a batch in its first part.
-		p.rows = make([]*row.Row, 0, t.expect)
+		p.weights = make([]weighted, 0, t.expect)
 	}
 	t.order = append(t.order, p)
 	if s.latest != nil {
@@ -134,13 +145,12 @@ func (t *tally) count(of series.Series, p *partRows) counts.Part {
 		return counts.Part{Series: of, Bucket: p.bucket, Summary: actors.Summary()}
 	}
 	s, _ := sketch.New(of.Shape(t.generation.Shape)) // A stored generation's shape is valid.
-	s.Grow(len(p.rows))
-	for _, r := range p.rows {
-		_, weight := series.MeasureOf(r)
+	s.Grow(len(p.weights))
+	for _, w := range p.weights {
 		if of.Measure == series.Events {
-			weight = 1
+			w.weight = 1
 		}
-		s.Add(r.Item, weight)
+		s.Add(w.item, w.weight)
 	}
 	return counts.Part{Series: of, Bucket: p.bucket, Summary: s}
 }

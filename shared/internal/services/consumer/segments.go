@@ -26,6 +26,9 @@ func (b *batch) keyedRows(cut int64) (keyed []keyedRow) {
 		if b.records[i].plain {
 			continue
 		}
+		if keyed == nil {
+			keyed = make([]keyedRow, 0, b.rows)
+		}
 		for r := range b.records[i].counted(cut) {
 			if r.Group != "" {
 				keyed = append(keyed, keyedRow{r, dimension.Segment{Key: r.Group}})

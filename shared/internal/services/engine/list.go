@@ -92,7 +92,10 @@ func (p Plan) trendCounts(ctx context.Context, lane *counts.Snapshot, of series.
 		if !ok {
 			return tooManyBuckets("name a shorter span")
 		}
-		return p.scan(ctx, lane.Only(only), of, buckets, span.To, visit)
+		if only != nil {
+			return p.scan(ctx, lane.Only(only), of, buckets, span.To, visit)
+		}
+		return p.scan(ctx, lane, of, buckets, span.To, visit)
 	}
 	return trend.Counts{Kind: of.Kind, Sum: sum, Scan: scan}
 }

@@ -97,15 +97,19 @@ func split(cells []cell, key string, sketches []*sketch.Sketch) ([]cell, error) 
 	if len(sketches) == 0 {
 		return cells, nil
 	}
-	merged, err := sketch.Merge(sketches...)
-	if err != nil {
-		return nil, err
+	merged := sketches[0]
+	if len(sketches) > 1 {
+		var err error
+		if merged, err = sketch.Merge(sketches...); err != nil {
+			return nil, err
+		}
 	}
 	raw := merged.AppendRaw(nil)
 	if len(raw) <= chunkBytes && merged.Len() < chunkBytes/16 {
 		return append(cells, newCell(key, raw)), nil
 	}
 	// Decoded, it yields its items in order.
+	merged = new(sketch.Sketch)
 	if err := merged.UnmarshalRaw(raw); err != nil {
 		return nil, err
 	}

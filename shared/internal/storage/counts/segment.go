@@ -24,12 +24,18 @@ const (
 // sortedRun walks a sorted run of cells, holding a few pages at a time.
 type sortedRun struct {
 	cells   []cell
+	pages   []page
 	segment segment
 	next    int // page
 }
 
 func (l Lane) fill(ctx context.Context, id bucketID, r *sortedRun) error {
-	for len(r.cells) == 0 && r.next < len(r.segment.fences) {
+	for len(r.cells) == 0 && (len(r.pages) > 0 || r.next < len(r.segment.fences)) {
+		if len(r.pages) > 0 {
+			r.cells = r.pages[0].cells
+			r.pages = r.pages[1:]
+			continue
+		}
 		var keys []store.Key
 		for ; r.next < len(r.segment.fences) && len(keys) < 2*pagesInFlight; r.next++ {
 			keys = append(keys, r.segment.pageKey(l.manifestKey(id), r.next))
@@ -38,9 +44,7 @@ func (l Lane) fill(ctx context.Context, id bucketID, r *sortedRun) error {
 		if err != nil {
 			return err
 		}
-		for _, p := range pages {
-			r.cells = append(r.cells, p.cells...)
-		}
+		r.pages = pages
 	}
 	return nil
 }

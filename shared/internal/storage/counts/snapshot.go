@@ -50,10 +50,9 @@ func (s *Snapshot) Version(board string) Version {
 }
 
 // Only is a snapshot whose scans may lump all other items together. That spares them most of an exact board's pages.
-// With nil they read every item.
 func (s *Snapshot) Only(ids []string) *Snapshot {
 	narrowed := *s
-	narrowed.only = slices.Clone(ids)
+	narrowed.only = append([]string{}, ids...)
 	slices.Sort(narrowed.only)
 	narrowed.only = slices.Compact(narrowed.only)
 	return &narrowed

@@ -105,7 +105,7 @@ func (s pageCounter) GetMany(ctx context.Context, keys []store.Key) (map[store.K
 
 func TestAFewEventsReadFewPagesOfALargeExactBoard(t *testing.T) {
 	var pages atomic.Int64
-	h := harness.New(t, "lanes: 1\nboards: {default: {exact: true, windows: [all]}}", func(d *service.Deps) {
+	h := harness.New(t, "lanes: 2\nboards: {default: {exact: true, windows: [all]}}", func(d *service.Deps) {
 		d.Store = pageCounter{d.Store, &pages}
 		// The board does not fit the cache.
 		d.Timing.MemoryBytes = 4 << 20
@@ -113,15 +113,15 @@ func TestAFewEventsReadFewPagesOfALargeExactBoard(t *testing.T) {
 	h.Send(oneOffs("item-", 200_000, event{})...)
 	h.Step()
 	h.Compact()
-	h.Send(event{Item: "first"})
+	h.Send(oneOffs("first", 10, event{})...)
 	h.Step()
 	if all := pages.Swap(0); all < 15 {
 		t.Fatalf("the board has only %d pages", all)
 	}
 	h.Send(event{Item: "item-123456", Weight: 2}, event{Item: "new", Weight: 2})
 	h.Step()
-	wantTop(t, h, "window=all&k=3", "item-123456=3 new=2 first=1")
-	if got := h.Count("window=all&item_id=item-123456"); got.MinCount != 3 || got.Total != 200_005 || pages.Load() > 2 {
+	wantTop(t, h, "window=all&k=3", "item-123456=3 new=2 first000000=1")
+	if got := h.Count("window=all&item_id=item-123456"); got.MinCount != 3 || got.Total != 200_014 || pages.Load() > 2 {
 		t.Errorf("got %+v, after reading %d pages", got, pages.Load())
 	}
 }
