@@ -175,14 +175,21 @@ func describeErasure(job erase.Job) string {
 	case job.Phase == erase.Waiting && !job.ReadAt.IsZero():
 		return "Waiting for the consumers and the archive, until at least " + job.ReadAt.Format(time.RFC3339) + "."
 	case job.Phase == erase.Archive:
-		return fmt.Sprintf("Rewriting the archive: %s events in %s files so far.", render.Number(job.Rows), render.Number(job.Files))
+		return fmt.Sprintf("Rewriting the archive: %s in %s so far.", counted(job.Rows, "event"), counted(job.Files, "file"))
 	}
 	return ""
 }
 
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return render.Number(n) + " " + noun
+}
+
 func erasureOutcome(job erase.Job, onAWS bool) string {
-	text := fmt.Sprintf("Erased %s ids from %s buckets and log entries, and from %s events in %s archive files.\n",
-		render.Number(job.Names), render.Number(job.Items), render.Number(job.Rows), render.Number(job.Files))
+	text := fmt.Sprintf("Erased %s from %s buckets and log entries, and from %s in %s.\n",
+		counted(job.Names, "id"), render.Number(job.Items), counted(job.Rows, "event"), counted(job.Files, "archive file"))
 	if job.Items+job.Files == 0 {
 		text += "No count and no event had them. An id must be exactly as the board counts it, after its rules.\n"
 	}

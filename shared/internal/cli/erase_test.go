@@ -32,7 +32,7 @@ func TestEraseAsksFirstAndThenErasesAFilesIDs(t *testing.T) {
 	clientSays(t, erase, 1, `items (3): "007" "Zoë" "Zoë "`, "with and without", "nothing was erased")
 	clientSays(t, "exact --window all --csv --data "+dir, 0, "1,007,5")
 	saveAs(t, "stdin", "y\n")
-	clientSays(t, erase, 0, "Erased 3 ids", "from 2 events in 1 archive files", "Out of reach")
+	clientSays(t, erase, 0, "Erased 3 ids", "from 2 events in 1 archive file.", "Out of reach")
 	if out := clientSays(t, "exact --window all --data "+dir, 0, "total 10", "kept"); strings.Contains(out, "007") || strings.Contains(out, "Zoë") {
 		t.Errorf("the archive still lists them:\n%s", out)
 	}

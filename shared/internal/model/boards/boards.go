@@ -44,6 +44,3 @@ func Of(boards settings.Boards, name string) settings.Board {
 	board.Dedupe = true
 	return board
 }
-
-// IsExact reports whether the board's lists come from counts that are never trimmed, however many items there are.
-func IsExact(b settings.Board) bool { return b.Exact && b.Count != settings.CountActors }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/topk/topk/shared/internal/base/metrics"
-	"github.com/topk/topk/shared/internal/model/boards"
 	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/storage/counts"
@@ -52,7 +51,7 @@ const (
 )
 
 func (b Boards) has(board settings.Board) bool {
-	return b == AllBoards || (b == OnlyExact) == boards.IsExact(board)
+	return b == AllBoards || (b == OnlyExact) == board.Exact
 }
 
 // Tick publishes every precomputed list of every generation, the live one first.

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/topk/topk/shared/internal/model/boards"
 	"github.com/topk/topk/shared/internal/model/query"
 	"github.com/topk/topk/shared/internal/model/rank"
 	"github.com/topk/topk/shared/internal/model/series"
@@ -44,7 +43,7 @@ type Kept struct {
 
 // Resume returns the inputs of a tick, and brings what was kept up to date. Its work follows what has changed.
 func (p Plan) Resume(ctx context.Context, lane *counts.Snapshot, kept *Kept) Inputs {
-	if !boards.IsExact(p.board) {
+	if !p.board.Exact {
 		return Inputs{}
 	}
 	// After a failure the span is summed again, which reports any that lasts.

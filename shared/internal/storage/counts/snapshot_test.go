@@ -95,3 +95,34 @@ func TestScansBesideOverlappingCompactionsCountEachEntryOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestABoardsVersionChangesOnlyWithItsOwnCounts(t *testing.T) {
+	f := newFixture(t)
+	other := series.ItemsOf("other", "")
+	last := f.snapshot().Version(board.Board)
+	for _, step := range []struct {
+		name    string
+		do      func()
+		changes bool
+	}{
+		{"its entry", func() { f.append(part(board, 0, tally{"a": 1})) }, true},
+		{"its compaction, which may trim", f.compact, true},
+		{"another board's entry", func() { f.append(part(other, 0, tally{"a": 1})) }, false},
+		{"another board's compaction", f.compact, false},
+		{"an entry that was compacted unseen", func() { f.append(part(board, 0, tally{"a": 1})); f.compact() }, true},
+		{"more such entries than are followed", func() {
+			f.append(part(board, 0, tally{"a": 1}))
+			for range 100 {
+				f.append(part(other, 0, tally{"a": 1}))
+			}
+			f.compact()
+		}, true},
+	} {
+		step.do()
+		next := f.snapshot().Version(board.Board)
+		if (next != last) != step.changes {
+			t.Errorf("after %s: %+v became %+v", step.name, last, next)
+		}
+		last = next
+	}
+}

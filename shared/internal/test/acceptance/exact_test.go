@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -123,5 +124,44 @@ func TestAFewEventsReadFewPagesOfALargeExactBoard(t *testing.T) {
 	wantTop(t, h, "window=all&k=3", "item-123456=3 new=2 first000000=1")
 	if got := h.Count("window=all&item_id=item-123456"); got.MinCount != 3 || got.Total != 200_014 || pages.Load() > 2 {
 		t.Errorf("got %+v, after reading %d pages", got, pages.Load())
+	}
+}
+
+// stalledPages holds each read of a page until its context ends.
+type stalledPages struct {
+	store.Store
+	on *atomic.Bool
+}
+
+func (s stalledPages) GetMany(ctx context.Context, keys []store.Key) (map[store.Key]store.Item, error) {
+	if s.on.Load() && strings.Contains(keys[0].Partition, "/i4/") {
+		<-ctx.Done()
+	}
+	return s.Store.GetMany(ctx, keys)
+}
+
+func TestASlowExactBoardHoldsUpNoOther(t *testing.T) {
+	const config = "lanes: 1\nboards: {default: {exact: true, windows: [all]}, other: {windows: [all]}}"
+	var stalled atomic.Bool
+	h := harness.New(t, config, func(d *service.Deps) { d.Store = stalledPages{d.Store, &stalled} })
+	h.Send(oneOffs("item-", 10_000, event{})...)
+	h.Step()
+	h.Compact()
+	h.Restart(config)
+	stalled.Store(true)
+	// A reload, like a start, publishes before it returns.
+	testkit.Must(t, h.Reload(config))
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { _ = h.Run(ctx) })
+	defer running.Wait()
+	defer stop()
+	for want := range uint64(3) {
+		h.Send(event{Board: "other", Item: "a"})
+		for deadline := time.Now().Add(time.Minute); h.Top("board=other&window=all").Total <= want; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("the other board is not published")
+			}
+		}
 	}
 }
