@@ -105,7 +105,8 @@ func TestIntegrationOutage(t *testing.T) {
 func TestIntegrationAStalledServerTimesOut(t *testing.T) {
 	server, options := start(t)
 	c := connect(t, options)
-	server.Do("CLIENT", "PAUSE", "4000", "ALL")
+	// Closing the connection that sends this takes a second of the pause.
+	server.Do("CLIENT", "PAUSE", "8000", "ALL")
 	if _, err := c.Latest(t.Context(), "k"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want a timeout", err)
 	}
