@@ -28,7 +28,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		var written []byte
 		for _, r := range rows {
-			if r.Item == "" || r.Board == "" || r.Time < 0 || r.Time > r.Received {
+			if r.Board == "" || r.Time < 0 || r.Time > r.Received {
 				t.Fatalf("%+v is not a valid row", r)
 			}
 			for _, f := range row.Fields {

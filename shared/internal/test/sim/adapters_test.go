@@ -119,11 +119,17 @@ type faultyStream struct{ *process }
 
 func (s faultyStream) Put(_ context.Context, records []stream.Record) ([]stream.Result, error) {
 	of := s.posting
-	return fetch(s.process, theStream, "put records", true, func() ([]stream.Result, error) {
+	results, err := fetch(s.process, theStream, "put records", true, func() ([]stream.Result, error) {
 		results := make([]stream.Result, len(records))
 		for i, r := range records {
 			results[i] = s.world.append(r, of)
 		}
 		return results, nil
 	})
+	if err != nil {
+		s.world.writesWorkSince = time.Time{}
+	} else if s.world.writesWorkSince.IsZero() {
+		s.world.writesWorkSince = s.world.now
+	}
+	return results, err
 }

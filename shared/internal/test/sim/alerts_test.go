@@ -66,6 +66,8 @@ func (w *world) dispatch() {
 
 // checkAlerts ends a run. It waits out the alerts' rate limit, and then every retry.
 func (w *world) checkAlerts() {
+	// A request that waited for an upgrade may have only just landed, and no consumer runs while these minutes pass.
+	w.drain()
 	// Each aggregator may use up a period on the items that it was holding back.
 	for range w.aggregators {
 		w.pass(time.Minute)

@@ -169,7 +169,8 @@ func (w *world) checkFreshness(p *process, q probe, r response, asked time.Time)
 		w.fail(5, "the %s is down, and %s does not mark %s stale", w.down, p.name, q.text)
 	case !r.Stale && age > w.timing.StaleAfter+time.Second:
 		w.fail(5, "%s gives a list of %v ago for %s, and does not mark it stale", p.name, age, q.text)
-	case r.Stale && w.skew < w.timing.Tick && w.calmFor(q, asked) > visibleWithin+w.timing.Tick:
+	case r.Stale && w.skew < w.timing.Tick && w.calmFor(q, asked) > visibleWithin+w.timing.Tick &&
+		!w.writesWorkSince.IsZero() && asked.Sub(w.writesWorkSince) > visibleWithin:
 		w.fail(4, "all has been well for %v, and %s still marks %s stale", w.calmFor(q, asked), p.name, q.text)
 	case r.Stale:
 		w.seen["a stale answer"]++

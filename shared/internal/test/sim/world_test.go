@@ -63,6 +63,8 @@ type world struct {
 	down      part
 	// calmSince is from when nothing has gone wrong, or zero while things do.
 	calmSince time.Time
+	// writesWorkSince is zero after a failed write to the stream. Only the next good one tells readers that the outage is over.
+	writesWorkSince time.Time
 
 	traffic
 	truth
