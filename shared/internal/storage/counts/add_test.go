@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -22,6 +23,8 @@ import (
 // crashing fails some writes and deletes, before or after they apply, and counts the bytes of those that apply.
 type crashing struct {
 	store.Store
+	// mu orders the pages of a segment, which are written at once.
+	mu      sync.Mutex
 	random  *rand.Rand
 	chance  float64
 	written int
@@ -30,6 +33,8 @@ type crashing struct {
 var errCrash = errors.New("crash")
 
 func (s *crashing) maybe(do func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.random.Float64() < s.chance {
 		return errCrash
 	}
