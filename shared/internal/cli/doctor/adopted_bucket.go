@@ -22,7 +22,7 @@ import (
 func (i *inspection) bucket() *string { return aws.String(i.Outputs[deploy.OutputArchiveBucket]) }
 
 func (i *inspection) keepDays() int {
-	return int(time.Duration(i.settings.AWS.Archive.Keep) / (24 * time.Hour))
+	return int(i.settings.ArchiveKeep(true) / (24 * time.Hour))
 }
 
 // hasCode finds the errors by which S3 reports a configuration that was never set.

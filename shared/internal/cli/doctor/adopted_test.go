@@ -61,7 +61,7 @@ func examineAdopted(t *testing.T, adopted, yaml string, changes account) doctor.
 	p.config.AWS = awsfake.Config(server.URL)
 	maps.Copy(p.config.Outputs, map[string]string{deploy.OutputAdopted: adopted, deploy.OutputArchiveBucket: "bucket", deploy.OutputArchiveDatabase: "DATABASE"})
 	empty := func(io.Writer) error { return nil }
-	deployed, err := settings.Parse([]byte("aws: {archive: {" + yaml + "}}"))
+	deployed, err := settings.Parse([]byte(yaml))
 	if err == nil {
 		err = meta.SaveSettings(t.Context(), p.Store(), deployed)
 	}
@@ -107,7 +107,7 @@ func TestAdoptedDataIsCheckedForWhatTheStackDoesNotConfigure(t *testing.T) {
 		"no permission":    {adopted: both, archive: early, changes: account{"policy": s3Error("AccessDenied")}, fixes: []string{"GetBucketPolicy"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			result := examineAdopted(t, tc.adopted, tc.archive, tc.changes)
+			result := examineAdopted(t, tc.adopted, "aws: {archive: {"+tc.archive+"}}", tc.changes)
 			found := result.Findings[7]
 			if found.Stage != "adopted" || found.OK != (len(tc.fixes) == 0) || len(result.Warnings) != len(tc.warnings) {
 				t.Fatalf("got %+v, and the warnings %q", found, result.Warnings)
@@ -123,5 +123,12 @@ func TestAdoptedDataIsCheckedForWhatTheStackDoesNotConfigure(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnAdoptedBucketMayFollowTheTopLevelKeep(t *testing.T) {
+	result := examineAdopted(t, "table and bucket", "archive: {keep: 400d}", account{"lifecycle": lifecycle(expiry("events/", 400))})
+	if found := result.Findings[7]; found.Stage != "adopted" || !found.OK {
+		t.Errorf("got %+v", found)
 	}
 }
