@@ -8,7 +8,6 @@ import (
 	"github.com/topk/topk/shared/internal/model/dimension"
 	"github.com/topk/topk/shared/internal/model/erasure"
 	"github.com/topk/topk/shared/internal/model/schema"
-	"github.com/topk/topk/shared/sketch"
 )
 
 // summedFor is a key in a file's metadata. Its value is the erasure whose sums the file has been given.
@@ -90,8 +89,8 @@ func (a Access) sumErased(ctx context.Context, e *erasure.Erasure, files []File,
 		}
 	}
 	for key, t := range erased {
-		held := sums[key.erased(e)]
-		sums[key.erased(e)] = tally{weight: sketch.Sum(held.weight, t.weight), returned: sketch.Sum(held.returned, t.returned)}
+		shared := key.erased(e)
+		sums[shared] = sums[shared].plus(t)
 	}
 	return sums, nil
 }

@@ -176,12 +176,14 @@ type tally struct{ weight, returned, actors uint64 }
 
 func tallyOf(r *row.Row) tally { return tally{weight: r.Weight, returned: r.Returned} }
 
+func (t tally) plus(more tally) tally {
+	return tally{sketch.Sum(t.weight, more.weight), sketch.Sum(t.returned, more.returned), t.actors + more.actors}
+}
+
 // sums adds tallies.
 type sums struct{}
 
-func (sums) join(into, more tally) (tally, int) {
-	return tally{sketch.Sum(into.weight, more.weight), sketch.Sum(into.returned, more.returned), into.actors + more.actors}, 0
-}
+func (sums) join(into, more tally) (tally, int) { return into.plus(more), 0 }
 
 func (sums) encode(b []byte, t tally) []byte {
 	return frame.AppendUints(b, t.weight, t.returned, t.actors)

@@ -93,8 +93,10 @@ func (s *Snapshot) AddedSince(ctx context.Context, of series.Series, entry uint6
 		if err != nil || !complete {
 			return nil, cmp.Or(err, ErrBehind)
 		}
+		// The tail's own slice must not be written to.
+		deltas = slices.Clip(deltas)
 		for _, e := range compacted {
-			deltas = append(slices.Clip(deltas), e.deltas...)
+			deltas = append(deltas, e.deltas...)
 		}
 	}
 	for _, d := range deltas {

@@ -85,7 +85,7 @@ func (b *bench) underLimit(ctx context.Context, t *table, load limitLoad) error 
 	defer s.kill()
 	r := run{events: events}
 	began := time.Now()
-	reads, err := s.whileReading(ctx, func() error { return s.loadRetrying(ctx, bodies, load.senders, events) })
+	reads, err := s.whileReading(ctx, func() error { return s.loadMore(ctx, bodies, load.senders, events) })
 	if err != nil {
 		return fmt.Errorf("%w\n%.2000s", err, s.output())
 	}
@@ -112,21 +112,13 @@ func (b *bench) underLimit(ctx context.Context, t *table, load limitLoad) error 
 	return nil
 }
 
-// loadRetrying repeats a request that is told to, and returns once every event is visible.
-func (s *server) loadRetrying(ctx context.Context, bodies [][]byte, senders, events int) error {
+// loadMore is load for a server that may have history, over any number of connections.
+func (s *server) loadMore(ctx context.Context, bodies [][]byte, senders, events int) error {
 	before, err := s.top(ctx, "all")
 	if err != nil {
 		return err
 	}
-	err = spread(ctx, senders, func(ctx context.Context, sender int) error {
-		for i := sender; i < len(bodies); i += senders {
-			if err := s.postRetrying(ctx, bodies[i]); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := s.sendOver(ctx, senders, bodies, 0); err != nil {
 		return err
 	}
 	return s.load(ctx, nil, int(before.Total)+events)

@@ -103,6 +103,10 @@ func (s *server) top(ctx context.Context, window string) (list client.TopList, e
 
 // send posts the bodies, one every interval, or as fast as the server takes them if that is zero.
 func (s *server) send(ctx context.Context, bodies [][]byte, interval time.Duration) error {
+	return s.sendOver(ctx, senders, bodies, interval)
+}
+
+func (s *server) sendOver(ctx context.Context, senders int, bodies [][]byte, interval time.Duration) error {
 	began := time.Now()
 	return spread(ctx, senders, func(ctx context.Context, sender int) error {
 		for i := sender; i < len(bodies); i += senders {
